@@ -1,0 +1,1 @@
+"""The AT-SPI client and toolkit quirks."""

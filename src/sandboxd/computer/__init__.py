@@ -1,0 +1,1 @@
+"""Observing and acting on one desktop. Knows nothing of MCP."""

@@ -1,0 +1,1 @@
+"""The programs a desktop is made of."""

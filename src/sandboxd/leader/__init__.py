@@ -1,0 +1,1 @@
+"""The processes that make up a sandbox, and the fork server that starts them."""

@@ -1,0 +1,1 @@
+"""D-Bus, systemd, cgroups, namespaces and processes."""
