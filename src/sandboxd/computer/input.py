@@ -9,6 +9,7 @@ from sandboxd.errors import ToolError
 from sandboxd.settings import Settings
 from sandboxd.x11 import keysyms
 from sandboxd.x11.client import XClient
+from sandboxd.x11.pointer import WHEEL
 from sandboxd.x11.windows import Window
 
 BUSY_AFTER = 1.5
@@ -60,6 +61,12 @@ class Input:
         with self._x.keyboard.holding(held):
             self._x.pointer.click(button, count)
 
+    async def wheel(self, x: int, y: int, direction: str, notches: int) -> None:
+        """Turn the wheel over a point. The focus stays where it is."""
+        self.check_point(x, y)
+        self._x.pointer.move(x, y)
+        self._x.pointer.click(WHEEL[direction], notches)
+
     async def drag(self, start: tuple[int, int], end: tuple[int, int], button: int, steps: int) -> None:
         self.check_point(*end)
         await self._approach(*start)
@@ -83,16 +90,22 @@ class Input:
     async def type_text(self, text: str) -> None:
         """Type at the caret. A newline is Return and a tab is Tab. Long lines are pasted."""
         text = typable(text)
-        self._x.keyboard.prepare()
         pending = ""
         for run in re.split(r"([\n\t])", text):
             if len(run) < _PASTE_FROM:
                 pending += run
                 continue
-            # The first key replaces a selection, or opens a spreadsheet's cell, as pasting would not.
-            await self._type_keys(pending + run[0])
-            pending = "" if await self.paste(run[1:]) else run[1:]
+            await self._type_keys(pending)
+            await self.type_as_block(run)
+            pending = ""
         await self._type_keys(pending)
+
+    async def type_as_block(self, text: str) -> None:
+        """Paste text, or type it if the app does not paste."""
+        # A first key replaces a selection, or opens a spreadsheet's cell, as pasting would not.
+        await self._type_keys(text[0])
+        if not await self.paste(text[1:]):
+            await self._type_keys(text[1:])
 
     async def paste(self, text: str) -> bool:
         """Insert text as it is and put the clipboard back. False if the app did not take it."""
@@ -106,14 +119,14 @@ class Input:
         try:
             for selection in selections:
                 selection.offer(selection.as_content(text))
-            await self._catch_up()
+            await self.catch_up()
             before = sum(selection.deliveries for selection in selections)
 
             def delivered() -> bool:
                 return sum(selection.deliveries for selection in selections) > before
 
             await self.press(self._paste_key)
-            await self._catch_up()
+            await self.catch_up()
             taken = await self._x.connection.until(delivered, BUSY_AFTER)
             await self.settle(window, patience=_TYPING_DEADLINE)
             return taken or delivered()
@@ -175,13 +188,14 @@ class Input:
 
     async def _type_keys(self, text: str) -> None:
         keyboard = self._x.keyboard
+        keyboard.prepare()
         burst: list[int] = []
         foreign: set[int] = set()
         for keysym in map(keysyms.of_character, text):
             is_new = not keyboard.in_layout(keysym) and keysym not in foreign
             if len(burst) >= _KEYS_A_BURST or (is_new and len(foreign) >= keyboard.capacity):
                 await self._tap(burst)
-                await self._catch_up()
+                await self.catch_up()
                 burst, foreign = [], set()
             burst.append(keysym)
             if not keyboard.in_layout(keysym):
@@ -196,11 +210,12 @@ class Input:
         keyboard = self._x.keyboard
         keyboard.prepare()
         if keyboard.unbound(wanted):
-            await self._catch_up()
+            await self.catch_up()
             keyboard.bind(wanted)
-            await self._catch_up()
+            await self.catch_up()
 
-    async def _catch_up(self) -> None:
+    async def catch_up(self) -> None:
+        """Wait until the active app has read all the keys sent so far."""
         window = self._x.windows.active()
         if window and not window.answers_pings:
             await self.settle(window, cap=_WINDOW_CAP)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from Xlib import X, error
+from Xlib import X, Xatom, error
 from Xlib.display import Display
 from Xlib.protocol import event, request
 
@@ -47,6 +47,8 @@ class Connection:
         self.own_window = self.root.create_window(
             -1, -1, 1, 1, 0, 0, X.InputOnly, override_redirect=True, event_mask=X.PropertyChangeMask
         )
+        self._probes_sent = self._probes_seen = 0
+        self.listen(X.PropertyNotify, self._on_probe)
         self._fd = self.display.fileno()
         self._loop.add_reader(self._fd, self._read)
 
@@ -97,14 +99,16 @@ class Connection:
 
     async def check(self) -> None:
         """Like `sync`, but refuses instead of blocking the process if the server is stopped or grabbed."""
-        probe = self.ask(request.GetInputFocus)
+        # An event rather than a reply, which another task's request could read without waking us.
+        self._probes_sent += 1
+        probe = self._probes_sent
+        self.own_window.change_property(Xatom.WM_NAME, Xatom.STRING, 8, b"")
         self.display.flush()
-        if not await self.until(lambda: probe._data is not None, _SERVER_DEADLINE):
+        if not await self.until(lambda: self._probes_seen >= probe, _SERVER_DEADLINE):
             raise ToolError("The X server does not answer.", "An app may have grabbed it. Try again shortly.")
-        self._dispatch()
 
     async def until(self, condition: Callable[[], object], timeout: float) -> bool:
-        """Wait for a condition that only something from the server can make true."""
+        """Wait for a condition that is tested whenever the server sends something."""
         deadline = self._loop.time() + timeout
         while not condition():
             if self._loop.time() >= deadline:
@@ -120,6 +124,14 @@ class Connection:
             self.display.display.check_for_error()
         return True
 
+    def wake(self) -> None:
+        """Have those in `until` test their conditions again."""
+        for waiter in self._waiters:
+            _resolve(waiter)
+
+    def _on_probe(self, change: Any) -> None:
+        self._probes_seen += change.window == self.own_window
+
     def _read(self) -> None:
         try:
             self.display.pending_events()
@@ -127,6 +139,7 @@ class Connection:
             self._loop.remove_reader(self._fd)
             self._events.clear()
         self._dispatch()
+        self.wake()
 
     def _dispatch_soon(self) -> None:
         self._loop.call_soon(self._dispatch)
@@ -136,8 +149,7 @@ class Connection:
             received = self._events.pop(0)
             for listener in self._listeners[received.type & 0x7F]:
                 listener(received)
-        for waiter in self._waiters:
-            _resolve(waiter)
+            self.wake()
 
     @staticmethod
     def _ignore(fault: error.XError, _request: object) -> None:

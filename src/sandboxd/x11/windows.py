@@ -213,7 +213,7 @@ class Windows:
         return next((int(found.value[0]) for found in reply.ids if found.value), None)
 
     def _on_property(self, change: Any) -> None:
-        if change.atom in self._relevant:
+        if change.atom in self._relevant and not self._x.owns(change.window.id):
             self.changed_at = time.monotonic()
             self._known.pop(change.window.id, None)
             if change.window == self._x.root:

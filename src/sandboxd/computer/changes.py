@@ -1,0 +1,41 @@
+"""What an action did to the windows."""
+
+from sandboxd.x11.windows import Window, Windows
+
+_LISTED = 5
+
+
+class Changes:
+    """Make one before acting, and call `describe` after."""
+
+    def __init__(self, windows: Windows) -> None:
+        self._windows = windows
+        self._before = {window.id: window for window in windows.all()}
+        self._popups = self._open_popups()
+        self._active = windows.active()
+
+    def describe(self, *, name_active: bool = True) -> list[str]:
+        now = {window.id: window for window in self._windows.all()}
+        active, popups = self._windows.active(), self._open_popups()
+        opened = [window for window in now.values() if window.id not in self._before]
+        closed = [window for window in self._before.values() if window.id not in now]
+        retitled = [w for w in now.values() if w.id in self._before and w.title != self._before[w.id].title]
+        lines = [f"Closed: {window}." for window in closed[:_LISTED]]
+        for window in opened[:_LISTED]:
+            kind = "modal dialog" if window.modal else "window" if window.kind == "normal" else window.kind
+            lines.append(f"Opened: {kind} {window}{', which has the focus' if window == active else ''}.")
+        lines += [f"Title is now {window}." for window in retitled[:_LISTED]]
+        for popup in (popups[key] for key in popups.keys() - self._popups.keys()):
+            lines.append(f"Opened: {'menu or ' * (popup.kind == 'popup')}{popup.kind} at {list(popup.rect)}.")
+        if any(popup.kind == "popup" for key, popup in self._popups.items() if key not in popups):
+            lines.append("A menu or popup closed.")
+        if active is None:
+            lines += ["No window has the focus."] * (name_active or self._active is not None)
+        elif active not in opened and (self._active is None or self._active.id != active.id):
+            lines.append(f"Focus moved to {active}.")
+        elif name_active and active not in opened + retitled:
+            lines.append(f"Active window: {active}.")
+        return lines
+
+    def _open_popups(self) -> dict[int, Window]:
+        return {popup.id: popup for popup in self._windows.popups() if popup.kind in ("popup", "tooltip")}

@@ -1,0 +1,240 @@
+"""Handlers of the tools that act. Each runs with the screen held."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sandboxd.computer import windows
+from sandboxd.computer.camera import Shot, changed_share
+from sandboxd.computer.clicks import Landing, describe_change
+from sandboxd.computer.elements import Outcome, Target
+from sandboxd.computer.input import BUSY_AFTER
+from sandboxd.computer.launcher import last_output
+from sandboxd.computer.screen_text import squeezed
+from sandboxd.computer.typing import type_at_caret
+from sandboxd.errors import ToolError
+from sandboxd.tools import arguments
+from sandboxd.tools.reads import has_tree, window_facts
+from sandboxd.tools.replies import Call, Content, as_json
+from sandboxd.x11.pointer import BUTTONS
+from sandboxd.x11.windows import Window
+
+_STEP_PATIENCE = 5.0
+_TOOLTIP_DELAY = 1.0
+_VERBS = {1: "Clicked", 2: "Double-clicked", 3: "Triple-clicked"}
+
+
+class Done(NamedTuple):
+    """What an action did, to which the dispatcher adds what changed."""
+
+    level: str
+    message: str
+    preview: Shot | None = None
+    responded: bool | None = None
+    """Whether the app kept up, or None if it has not been waited for yet."""
+
+
+async def click(call: Call, given: arguments.Click) -> Done:
+    computer, modifiers = call.computer, given.modifiers or ()
+    if given.menu:
+        return _by_element(await computer.elements.click_menu(given.menu, given.app))
+    if given.x is None or given.y is None:
+        target = await _resolve(call, given.ref, given.text, given.role, given.app, "click")
+        if given.count == 0:
+            return await _hover(call, *(await computer.elements.locate(target)).centre, target.label)
+        return _by_element(
+            await computer.elements.click(target, given.button, given.action, modifiers, given.count)
+        )
+    if given.count == 0:
+        return await _hover(call, given.x, given.y, f"({given.x},{given.y})")
+    landing = await computer.clicks.click(
+        given.x, given.y, given.button, given.count, modifiers, given.expect
+    )
+    wanted = given.preview if "preview" in given.model_fields_set else None
+    return _by_point(call, f"{_VERBS[given.count]} ({given.x},{given.y})", landing, wanted)
+
+
+async def double_click(call: Call, given: arguments.DoubleClick) -> Done:
+    return await click(call, arguments.Click(x=given.x, y=given.y, button=BUTTONS[given.button], count=2))
+
+
+async def drag(call: Call, given: arguments.Drag) -> Done:
+    start, end = (given.from_x, given.from_y), (given.to_x, given.to_y)
+    landing = await call.computer.clicks.drag(start, end, BUTTONS[given.button], given.steps)
+    return _by_point(call, f"Dragged to ({end[0]},{end[1]}) from ({start[0]},{start[1]})", landing)
+
+
+async def scroll(call: Call, given: arguments.Scroll) -> Done:
+    computer = call.computer
+    if given.ref is not None:
+        x, y = (await computer.elements.locate(await _resolve(call, given.ref))).centre
+    elif given.x is not None and given.y is not None:
+        x, y = given.x, given.y
+    else:
+        x, y = computer.camera.clip(windows.choose(computer.x.windows).rect).centre
+    computer.input.check_point(x, y)
+    window = computer.x.windows.at(x, y)
+    region = computer.camera.clip(window.rect) if window else computer.x.screen.rect
+    before = computer.camera.grab(region)
+    await computer.input.wheel(x, y, given.direction, given.amount)
+    # Browsers glide to the new position, and coordinates read before they arrive would be wrong.
+    responded = await computer.input.settle(window, quiet=0.05, cap=0.5)
+    change = describe_change(changed_share(before, computer.camera.grab(region)), "in the window")
+    return Done("coord", f"Scrolled {given.direction} {given.amount} at ({x},{y}). {change}", None, responded)
+
+
+async def type_text(call: Call, given: arguments.TypeText) -> Done:
+    computer = call.computer
+    if given.ref is not None or given.into:
+        target = await _resolve(call, given.ref, given.into, None, given.app, "type")
+        return _by_element(await computer.elements.enter_text(target, given.text))
+    window = windows.choose(computer.x.windows)
+    call.progress(f"Typing {len(given.text)} characters")
+    return Done(
+        "key", await type_at_caret(computer.input, computer.elements, window, given.text, given.clear_first)
+    )
+
+
+async def press_key(call: Call, given: arguments.PressKey) -> Done:
+    computer = call.computer
+    window, version = computer.x.windows.active(), computer.x.screen.version()
+    for _ in range(given.repeat):
+        await computer.input.press(given.combo)
+    responded = await computer.input.settle(window)
+    times = f" {given.repeat} times" * (given.repeat > 1)
+    effect = " Nothing was redrawn." * (computer.x.screen.version() == version)
+    return Done("key", f"Pressed {given.combo.strip()[:60] or 'space'}{times}.{effect}", None, responded)
+
+
+async def set_value(call: Call, given: arguments.SetValue) -> Done:
+    target = await _resolve(call, given.ref, given.text, given.role, given.app, "set")
+    return _by_element(await call.computer.elements.set_value(target, given.value))
+
+
+async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
+    computer = call.computer
+    call.progress(f"Starting {given.command[:60]}")
+    program, argv, window, is_starting = await computer.launcher.launch(given.command, given.settle)
+    facts: dict[str, object] = {
+        "pid": program.pid,
+        "command": given.command[:1000],
+        "display": computer.session.display,
+        "argv": [word[:200] for word in argv[:30]],
+    }
+    if window:
+        await computer.input.settle(window)
+        facts["window"] = window_facts(computer.x.windows.get(window.id) or window)
+    elif is_starting:
+        facts["note"] = (
+            f"Still starting: no window after {given.settle:g} s. Use wait_window; do not launch it again."
+        )
+    else:
+        active = computer.x.windows.active()
+        facts["exit_status"] = program.status
+        facts["note"] = "It exited without a new window." + (
+            f" The active window is {active}." if active else ""
+        )
+    if not window and (output := last_output(program)):
+        facts["output"] = output
+    return [as_json(facts)]
+
+
+async def manage_window(call: Call, given: arguments.ManageWindow) -> Done:
+    computer = call.computer
+    managed = computer.x.windows
+    window = windows.choose(managed, given.window_id, given.title_contains)
+    arranger = windows.Arranger(managed, computer.session.i3_socket)
+    affected = [window]
+    match given.action:
+        case "close":
+            return await _close(call, window)
+        case "focus":
+            if not await managed.activate(window.id):
+                raise ToolError(f"{window} did not take the focus.", windows.overview(managed.all()))
+        case "move" | "resize":
+            await arranger.place(window, given.x, given.y, given.w, given.h)
+        case "maximize":
+            await arranger.maximize(window)
+        case "side_by_side":
+            affected.append(_other_window(call, window, given.other))
+            await arranger.side_by_side(*affected)
+    responded = await computer.input.settle(window)
+    places = [f"{now} is at {list(now.rect)}." for old in affected if (now := managed.get(old.id))]
+    return Done("window", " ".join(places), None, responded)
+
+
+async def _close(call: Call, window: Window) -> Done:
+    x = call.computer.x
+    before = {window.id for window in x.windows.all()}
+    x.windows.close(window.id)
+    await x.connection.until(lambda: {window.id for window in x.windows.all()} != before, BUSY_AFTER)
+    still_open = " It is still open." if x.windows.get(window.id) else ""
+    return Done("window", f"Asked {window} to close.{still_open}")
+
+
+def _other_window(call: Call, first: Window, named: str | None) -> Window:
+    managed = call.computer.x.windows
+    others = [window for window in managed.all() if window.id != first.id]
+    if named:
+        is_id = any(named.strip().lower() in (str(window.id), hex(window.id)) for window in others)
+        chosen = windows.choose(managed, named) if is_id else windows.choose(managed, title=named)
+        others = [window for window in others if window.id == chosen.id]
+    if len(others) != 1:
+        raise ToolError("side_by_side needs a second window in `other`.", windows.overview(managed.all()))
+    return others[0]
+
+
+async def _hover(call: Call, x: int, y: int, label: str) -> Done:
+    client = call.computer.x
+    call.computer.input.check_point(x, y)
+    before = client.windows.popups()
+    # A toolkit starts its tooltip timer on motion within a widget, not on entering it.
+    client.pointer.move(abs(x - 1), y)
+    await asyncio.sleep(0.02)
+    client.pointer.move(x, y)
+    await client.connection.until(lambda: set(client.windows.popups()) - set(before), _TOOLTIP_DELAY)
+    return Done("coord", f"The pointer is over {label}.")
+
+
+async def _resolve(
+    call: Call,
+    ref: int | None,
+    text: str | Sequence[str] | None = None,
+    role: str | None = None,
+    app: str | None = None,
+    purpose: Literal["click", "type", "set"] = "click",
+) -> Target:
+    computer = call.computer
+    if ref is not None:
+        await computer.screen_text.confirm(ref)
+    elif text and not role and not app and purpose == "click" and not await has_tree(computer):
+        ref = await _find_by_ocr(call, [text] if isinstance(text, str) else text)
+    patience = _STEP_PATIENCE if call.in_sequence else 0
+    return await computer.elements.resolve(ref, text, role, app, purpose=purpose, patience=patience)
+
+
+async def _find_by_ocr(call: Call, names: Sequence[str]) -> int:
+    window = windows.choose(call.computer.x.windows)
+    blocks = await call.computer.screen_text.read(call.computer.camera.clip(window.rect))
+    for name in names:
+        refs = [ref for ref, block in blocks.items() if squeezed(block.text) == squeezed(name)]
+        if len(refs) == 1:
+            return refs[0]
+        if refs:
+            places = ", ".join(f"[{ref}] at {blocks[ref].rect.centre}" for ref in refs[:10])
+            raise ToolError(f"{name[:60]!r} stands in {len(refs)} places: {places}.", "Give a ref.")
+    raise ToolError(
+        f"{window} has no tree, and OCR finds no text that is exactly {' or '.join(map(repr, names)):.200}.",
+        "See get_screen_text, or give app to search another app.",
+    )
+
+
+def _by_element(outcome: Outcome) -> Done:
+    return Done(outcome.level, outcome.message)
+
+
+def _by_point(call: Call, deed: str, landing: Landing, wants_preview: bool | None = None) -> Done:
+    if wants_preview is None:
+        wants_preview = call.computer.session.settings.click_preview
+    preview = landing.preview if wants_preview and not call.in_sequence else None
+    return Done("coord", f"{deed} {landing.verdict}", preview, landing.responded)

@@ -1,0 +1,83 @@
+"""Running one tool, alone or as a step: the lock, the report of what changed, and `observe`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from sandboxd.computer.changes import Changes
+from sandboxd.errors import ToolError
+from sandboxd.tools import actions, arguments, reads
+from sandboxd.tools.replies import BUDGET, Call, Content, cut, shown, size
+
+_HANDLERS: dict[str, Callable[[Call, Any], Awaitable[actions.Done | Content]]] = {
+    handler.__name__: handler
+    for handler in (
+        actions.click,
+        actions.double_click,
+        actions.drag,
+        actions.launch_app,
+        actions.manage_window,
+        actions.press_key,
+        actions.scroll,
+        actions.set_value,
+        actions.type_text,
+        reads.clipboard,
+        reads.element_info,
+        reads.find_element,
+        reads.get_last_click_image,
+        reads.get_screen_layout,
+        reads.get_screen_text,
+        reads.get_ui_tree,
+        reads.list_windows,
+        reads.screenshot,
+        reads.sleep,
+        reads.wait_for,
+        reads.wait_window,
+    )
+}
+
+
+async def run(call: Call, name: str, given: arguments.Arguments) -> Content:
+    if not isinstance(given, arguments.Action):
+        content = await _HANDLERS[name](call, given)
+        assert not isinstance(content, actions.Done)
+        return content
+    async with call.computer.acting(name):
+        changes = Changes(call.computer.x.windows)
+        try:
+            done = await _HANDLERS[name](call, given)
+        except ToolError as error:
+            # An action can fail half-way, as when a menu path ends nowhere or typing opens a dialog.
+            raise ToolError(
+                error.message, "\n".join([error.hint, *changes.describe(name_active=False)])
+            ) from None
+        content = await _report(call, done, changes) if isinstance(done, actions.Done) else done
+        return content + await observe(
+            call, given, sum(size(part) for part in content if isinstance(part, str))
+        )
+
+
+async def _report(call: Call, done: actions.Done, changes: Changes) -> Content:
+    computer = call.computer
+    responded = await computer.input.settle() if done.responded is None else done.responded
+    lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}"]
+    if not responded:
+        lines.append("⚠️ The app is busy or hung, and may act on this later. Use wait_for; do not repeat it.")
+    lines += changes.describe(name_active=not call.in_sequence and done.level in ("key", "element"))
+    return ["\n".join(lines), *(shown(done.preview) if done.preview else [])]
+
+
+async def observe(call: Call, given: arguments.Action, bytes_used: int) -> Content:
+    """The view that `observe` asks for. The action has happened, so a failure here is only a remark."""
+    if given.observe is None:
+        return []
+    try:
+        await call.computer.input.settle(quiet=0.05, cap=0.4, patience=0.2)
+        if given.observe == "screenshot":
+            return await reads.screenshot(call, arguments.Screenshot())
+        if await reads.has_tree(call.computer):
+            view = await call.computer.elements.tree(diff=given.observe == "diff")
+        else:
+            view = f"This window has no tree. By OCR, {(await reads.get_screen_text(call, arguments.GetScreenText()))[0]}"
+    except ToolError as error:
+        return [f"⚠️ Cannot observe: {error}"]
+    return [cut(view, BUDGET + 500 - bytes_used, "Read all of it with get_ui_tree.")]
