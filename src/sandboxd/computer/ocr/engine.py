@@ -2,21 +2,25 @@
 
 import hashlib
 import os
+from bisect import bisect
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from sandboxd.computer.ocr import icons, layout
-from sandboxd.computer.ocr.layout import Pixels
+from sandboxd.computer.ocr.marks import Pixels, contrast
 from sandboxd.computer.ocr.recogniser import Glyph, Recogniser
 from sandboxd.model import Rect
 
 _REMEMBERED_LINES = 4096
 _MOST_THREADS = 4
 _FAINTEST_INK = 36
+# In line heights.
+_CERTAIN_SPACE = 0.55
 
 
 class Engine:
@@ -26,16 +30,16 @@ class Engine:
         self._threads = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_THREADS))
         self._remembered: OrderedDict[bytes, list[Glyph]] = OrderedDict()
 
-    def read(self, rgb: Pixels, wanted: Callable[[], bool]) -> list[tuple[str, Rect, float]]:
+    def read(self, rgb: Pixels, wanted: Callable[[], bool] = lambda: True) -> list[tuple[str, Rect, float]]:
         """Text, place and confidence of each block, in reading order. Stops early once not `wanted`."""
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         inked = [(line, ink) for line in layout.find_lines(grey) if (ink := _ink(grey, line.rect)).size]
         readings = self._recognise([ink for _, ink in inked], wanted)
         blocks = []
         for (line, _), glyphs in zip(inked, readings, strict=True):
-            if found := icons.without_icons(line, glyphs):
-                text = " ".join("".join(glyph.character for glyph in found[0]).split())
-                blocks.append((text, found[1], round(100 * icons.confidence(found[0]), 1)))
+            for words in icons.without_icons(_words(line, glyphs)):
+                rect = layout.enclose([word.rect for word in words])
+                blocks.append((_text(words), rect, round(100 * icons.confidence(words), 1)))
         return _in_reading_order(blocks)
 
     def _recognise(self, inks: list[Pixels], wanted: Callable[[], bool]) -> list[list[Glyph]]:
@@ -58,12 +62,43 @@ class Engine:
 
 def _ink(grey: Pixels, rect: Rect) -> Pixels:
     """How far each pixel is from the background, so that all themes look alike. Empty if too faint."""
-    contrast = np.abs(layout.crop(grey, rect).astype(np.float32) - layout.background(grey, rect))
-    strongest = contrast.max()
+    strength = contrast(grey, rect)
+    strongest = strength.max()
     if strongest < _FAINTEST_INK:
         return np.empty(0)
-    ink: Pixels = (contrast * (255 / strongest)).astype(np.uint8)
-    return ink
+    ink: Pixels = (strength * (255 / strongest)).astype(np.uint8)
+    return ink[:-2] if _ends_in_mnemonic(ink > 100) else ink
+
+
+def _ends_in_mnemonic(ink: Pixels) -> bool:
+    """Whether the last row only underlines one letter, which would turn File into Eile."""
+    underlined = ink[:-2, ink[-1]]
+    short = 3 < underlined.shape[1] <= min(len(ink), ink.shape[1] / 2)
+    return bool(short and not ink[-2].any() and underlined.any(axis=0).mean() > 0.5)
+
+
+def _words(line: layout.Line, glyphs: list[Glyph]) -> list[icons.Word]:
+    """Share the glyphs out among the parts of the line."""
+    rects = line.words()
+    words = [icons.Word(rects[0], [], spaced=False)]
+    borders = []
+    for before, rect in pairwise(rects):
+        gap = rect.x - (before.x + before.w)
+        words.append(icons.Word(rect, [], spaced=gap >= line.rect.h * _CERTAIN_SPACE))
+        borders.append(rect.x - gap / 2 - line.rect.x)
+    for glyph in glyphs:
+        words[bisect(borders, glyph.x)].glyphs.append(glyph)
+    return words
+
+
+def _text(words: list[icons.Word]) -> str:
+    text = ""
+    for word in words:
+        part = "".join(glyph.character for glyph in word.glyphs)
+        # The model drops some spaces. Beside punctuation or Chinese, a gap proves nothing.
+        meeting = text[-1:] + part[:1]
+        text += f" {part}" if word.spaced and meeting.isascii() and meeting.isalnum() else part
+    return " ".join(text.split())
 
 
 def _in_reading_order(blocks: list[tuple[str, Rect, float]]) -> list[tuple[str, Rect, float]]:

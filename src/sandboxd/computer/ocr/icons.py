@@ -1,100 +1,117 @@
 """Tells text from icons, which the model reads as whatever character they look most like."""
 
 import unicodedata
+from itertools import groupby
 from statistics import fmean
+from typing import NamedTuple
 
-from sandboxd.computer.ocr.layout import Line, enclose
+from sandboxd.computer.ocr.layout import enclose
 from sandboxd.computer.ocr.recogniser import Glyph
 from sandboxd.model import Rect
 
-_LEAST_FOR_A_LINE = 0.7
-_LEAST_FOR_A_LONE_GLYPH = 0.85
+_LIKELY = 0.7
+_CERTAIN = 0.95
+# Toolbar icons are at least this high, and the text of controls is lower.
+_TOOLBAR_HEIGHT = 15
 # What boxes, menus, grids and crosses are taken for.
-_PICTOGRAMS = frozenset("口囗回曰目田三二一十丨凸凹品器区冈图画国圆门个米〇丁厂卜乙了亖")
-_LONE_SIGNS = frozenset("+-−×÷=%$#@&?/*<>()√π€£¥")
+_PICTOGRAMS = frozenset("口囗回曰目田三二一十丨凸凹品器区冈〇丁厂卜乙亖√∨")
+_LONE_SIGNS = frozenset("+-−×÷=%$#@&?/*<>()€£¥π")
+# Without neighbours, the model divides its vote between these and their twins.
+_TWINS = frozenset("01IlOoCcPpSsUuVvWwZz")
 
 
-def without_icons(line: Line, glyphs: list[Glyph]) -> tuple[list[Glyph], Rect] | None:
-    """What is left of a line, and where, once the icons at its ends are gone."""
-    groups = _groups(line, glyphs)
-    for end in (0, -1):
-        while len(groups) > 1 and _is_icon(
-            *groups[end], [rect for rect, _ in groups if rect != groups[end][0]]
-        ):
-            del groups[end]
-    kept = [glyph for _, members in groups for glyph in members]
-    visible = _visible(kept)
-    rect = enclose([rect for rect, _ in groups])
-    if not visible or confidence(kept) < _LEAST_FOR_A_LINE:
-        return None
-    if len(visible) == 1 and not _stands_alone(visible[0], rect):
-        return None
-    if all(_is_pictogram(glyph.character) for glyph in visible) and len(visible) == len(groups):
-        return None
-    return kept, rect
+class Word(NamedTuple):
+    """Ink between two clear gaps, and the characters read there."""
+
+    rect: Rect
+    glyphs: list[Glyph]
+    spaced: bool
+    """Whether a space comes before it."""
 
 
-def confidence(glyphs: list[Glyph]) -> float:
-    return fmean(glyph.probability for glyph in _visible(glyphs))
+def confidence(words: list[Word]) -> float:
+    return fmean([glyph.probability for glyph in _visible(words)] or [0])
 
 
-def _visible(glyphs: list[Glyph]) -> list[Glyph]:
-    return [glyph for glyph in glyphs if not glyph.character.isspace()]
+def without_icons(words: list[Word]) -> list[list[Word]]:
+    """The runs of text in a line. An icon ends a run, so each check box has its own label."""
+    if _is_toolbar(words):
+        return []
+    runs = [list(run) for is_icon, run in groupby(words, _is_plain_icon) if not is_icon]
+    return [text for run in runs if (text := _trimmed(run))]
 
 
-def _groups(line: Line, glyphs: list[Glyph]) -> list[tuple[Rect, list[Glyph]]]:
-    """The line cut at each clear gap, with the glyphs that were read in each part."""
-    rects: list[Rect] = []
-    for mark in sorted(line.marks):
-        if rects and mark.x - (rects[-1].x + rects[-1].w) < max(3, line.rect.h / 5):
-            rects[-1] = enclose([rects[-1], mark])
-        else:
-            rects.append(mark)
-    groups: list[tuple[Rect, list[Glyph]]] = [(rect, []) for rect in rects]
-    at = 0
-    for glyph in glyphs:
-        while (
-            at + 1 < len(rects) and line.rect.x + glyph.x > (rects[at].x + rects[at].w + rects[at + 1].x) / 2
-        ):
-            at += 1
-        groups[at][1].append(glyph)
-    return groups
+def _is_plain_icon(word: Word) -> bool:
+    squarish = word.rect.h > 10 and 0.8 < word.rect.w / word.rect.h < 1.25
+    return squarish and all(_is_symbol(glyph) for glyph in _visible([word]))
 
 
-def _is_pictogram(character: str) -> bool:
-    return character in _PICTOGRAMS or unicodedata.category(character[0]) == "So"
+def _is_symbol(glyph: Glyph) -> bool:
+    return unicodedata.category(glyph.character[0]) == "So" and glyph.character not in "©®°℃"
 
 
-def _is_icon(rect: Rect, glyphs: list[Glyph], others: list[Rect]) -> bool:
-    visible = _visible(glyphs)
-    text = enclose(others)
-    if rect.w < rect.h * 0.6 and rect.h <= text.h + 2 or rect.w < 7:
+def _trimmed(words: list[Word]) -> list[Word]:
+    """What is left once the icons at the ends are gone. Nothing, if the rest is not text either."""
+    if _is_toolbar(words):
+        return []
+    while len(words) > 1 and _is_icon(words[0], beside=words[1:]):
+        words = words[1:]
+    while len(words) > 1 and _is_icon(words[-1], beside=words[:-1]):
+        words = words[:-1]
+    glyphs = _visible(words)
+    if len(glyphs) == 1:
+        rect = enclose([word.rect for word in words])
+        if glyphs[0].character == "十" and rect.h <= 10:
+            return [Word(rect, [glyphs[0]._replace(character="+")], spaced=False)]
+        return words if _stands_alone(glyphs[0], rect) else []
+    text = "".join(glyph.character for glyph in glyphs)
+    suspect = not any(map(str.isalnum, text)) or (len(text) == 2 and not text.isascii())
+    return words if confidence(words) >= (_CERTAIN if suspect else _LIKELY) else []
+
+
+def _visible(words: list[Word]) -> list[Glyph]:
+    return [glyph for word in words for glyph in word.glyphs if not glyph.character.isspace()]
+
+
+def _is_pictogram(glyph: Glyph) -> bool:
+    return glyph.character in _PICTOGRAMS or _is_symbol(glyph)
+
+
+def _is_toolbar(words: list[Word]) -> bool:
+    """Large squarish shapes that stand apart, and that the model is not certain of."""
+    large = [word.rect for word in words if word.rect.h >= _TOOLBAR_HEIGHT]
+    if not large or any(rect.w > rect.h * 1.6 for rect in large):
         return False
-    if not visible:
-        return True
-    if len(visible) > 1:
-        return rect.w < rect.h * 1.5 and confidence(visible) < _LEAST_FOR_A_LINE
-    character = visible[0].character
-    if character in _PICTOGRAMS:
-        return rect.h > text.h or abs(rect.w - rect.h) <= 1 and rect.h > 8
-    if _is_pictogram(character) or character in "√∨":
-        return True
-    return rect.h > 8 and (
-        visible[0].probability < _LEAST_FOR_A_LINE or rect.h > text.h and not _stands_alone(visible[0], rect)
-    )
+    if sum(rect.w for rect in large) * 3 < sum(word.rect.w for word in words) * 2:
+        return False
+    mostly_unread = len(_visible(words)) * 2 <= len(large)
+    return mostly_unread or confidence(words) < _CERTAIN
+
+
+def _is_icon(word: Word, beside: list[Word]) -> bool:
+    rect, glyphs = word.rect, _visible([word])
+    overhangs = rect.h > enclose([other.rect for other in beside]).h
+    if not glyphs:
+        return rect.w > 6 or overhangs
+    if rect.w < 7 or rect.w < rect.h * 0.6 or rect.w > rect.h * 2.2:
+        return False
+    if len(glyphs) > 1:
+        return overhangs and confidence([word]) < _LIKELY
+    if _is_pictogram(glyphs[0]):
+        return overhangs or not glyphs[0].character.isalpha() or confidence([word]) < _CERTAIN
+    return rect.h > 8 and (overhangs or confidence([word]) < _LIKELY) and not _stands_alone(glyphs[0], rect)
 
 
 def _stands_alone(glyph: Glyph, rect: Rect) -> bool:
     """Whether a single character has the certainty and the proportions of a real one."""
-    character = glyph.character
-    if glyph.probability < (
-        0.5 if character in "0Oo1Il" or character.lower() in "cpsuvwxz" else _LEAST_FOR_A_LONE_GLYPH
-    ):
+    character, shape = glyph.character, rect.w / rect.h
+    if _is_pictogram(glyph) or glyph.probability < (0.5 if character in _TWINS else 0.8):
         return False
     if unicodedata.east_asian_width(character[0]) == "W":
-        return character.isalpha() and not _is_pictogram(character) and 0.7 < rect.w / rect.h < 1.4
-    if character in "0OoQCcDG":
-        return rect.w < rect.h * 0.95 or rect.h < 12
-    if character.isalnum():
-        return rect.h / 10 <= rect.w <= rect.h * (1.6 if character in "MWmw" else 1.1)
+        return character.isalpha() and 0.7 < shape < 1.4
+    if character in "0OoQCcXx":
+        # Radio buttons, magnifiers, spinners and crosses are about as wide as they are high.
+        return shape < (0.85 if character == "Q" else 0.95) or (rect.h < 12 and character not in "Xx")
+    if character.isascii() and character.isalnum():
+        return shape <= (1.6 if character in "MWmw" else 1.3 if rect.h < 12 else 1.1)
     return character in _LONE_SIGNS

@@ -1,27 +1,20 @@
-"""Finds the lines of text on a screen from its edges.
+"""Groups the marks on a screen into lines of text.
 
-Screens are crisp and level, so this takes a few milliseconds where a neural detector takes a second, and it
-keeps neighbouring cells apart. Icons come through too; `icons` sorts them out.
+Screens are crisp and level, so plain geometry does in milliseconds what takes a neural detector a second, and
+it keeps neighbouring cells apart. Icons come through too; `icons` sorts them out.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from sandboxd.computer.ocr.marks import Pixels, crop, find_marks
 from sandboxd.model import Rect
 
-Pixels = NDArray[Any]
-
-_EDGE_CONTRAST = 22
-# A straight edge this long is a border or a grid line, unless it belongs to a large glyph.
-_RULE_LENGTH = 24
-_WALL_LENGTH = 22
-_SHORTEST_WALL = 9
 _SHORTEST_LINE = 6
-_TALLEST_LINE = 200
+# Anything narrower is a caret, a tick or a separator.
+_NARROWEST_LINE = 4
 # Words further apart than this many line heights belong to different controls.
 _WORD_GAP = 0.9
 _SMALLEST_WORD_GAP = 9
@@ -39,94 +32,28 @@ class Line:
         self.marks += other.marks
         other.marks = []
 
+    def words(self) -> list[Rect]:
+        """The line cut at each clear gap."""
+        words: list[Rect] = []
+        for mark in sorted(self.marks):
+            if words and mark.x - _right(words[-1]) < max(3, self.rect.h / 5):
+                words[-1] = enclose([words[-1], mark])
+            else:
+                words.append(mark)
+        return words
+
 
 def enclose(rects: list[Rect]) -> Rect:
     left, top = min(r.x for r in rects), min(r.y for r in rects)
     return Rect(left, top, max(r.x + r.w for r in rects) - left, max(r.y + r.h for r in rects) - top)
 
 
-def crop(pixels: Pixels, rect: Rect, margin: int = 0) -> Pixels:
-    x, y, w, h = rect
-    return pixels[max(y - margin, 0) : y + h + margin, max(x - margin, 0) : x + w + margin]
-
-
-def background(grey: Pixels, rect: Rect) -> int:
-    """The shade that surrounds a rectangle."""
-    around = crop(grey, rect, 1)
-    rim = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
-    return int(np.partition(rim, len(rim) // 2)[len(rim) // 2])
-
-
 def find_lines(grey: Pixels) -> list[Line]:
-    marks, walls = _find_marks(grey)
-    lines = _chain(marks, walls)
+    marks, sides, walls = find_marks(grey)
+    lines = [part for line in _chain(marks, walls) for part in _untangle(line, sides, walls)]
     tall = [line for line in lines if line.rect.h >= _SHORTEST_LINE]
     _attach([line for line in lines if line.rect.h < _SHORTEST_LINE], tall, walls)
-    return tall
-
-
-def _find_marks(grey: Pixels) -> tuple[list[Rect], Pixels]:
-    """The boxes of runs of glyphs, and a mask of the upright lines that separate them."""
-    # An edge is marked on the second of its two pixels.
-    padded = cv2.copyMakeBorder(grey, 1, 0, 1, 0, cv2.BORDER_REPLICATE)
-    upright = _steps(grey, padded[1:, :-1])
-    level = _steps(grey, padded[:-1, 1:])
-    edges = upright[0] | upright[1] | level[0] | level[1]
-    rules = _runs(level, _RULE_LENGTH, 1)
-    walls = _runs(upright, 1, _WALL_LENGTH) | _spanning(_runs(upright, 1, _SHORTEST_WALL), rules)
-    _spare_large_glyphs(grey, edges, rules, walls)
-    ink = ((upright[0] | upright[1]) & ~walls) | ((level[0] | level[1]) & ~rules)
-    joined = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8)) & (ink | ~walls)
-    boxes = _components(joined)[1]
-    boxes = boxes[(boxes[:, 2] > 1) & (boxes[:, 3] > 1) & (boxes[:, 3] <= _TALLEST_LINE)]
-    return [Rect(x, y, w - 1, h - 1) for x, y, w, h in boxes.tolist()], walls
-
-
-def _steps(grey: Pixels, before: Pixels) -> list[Pixels]:
-    """Masks of where the picture turns lighter, and of where it turns darker."""
-    changes = cv2.subtract(grey, before), cv2.subtract(before, grey)
-    return [cv2.threshold(change, _EDGE_CONTRAST, 255, cv2.THRESH_BINARY)[1] for change in changes]
-
-
-def _runs(steps: list[Pixels], width: int, height: int) -> Pixels:
-    kernel = np.ones((height | 1, width | 1), np.uint8)
-    lighter, darker = (cv2.morphologyEx(mask, cv2.MORPH_OPEN, kernel, borderValue=0) for mask in steps)
-    return cv2.bitwise_or(lighter, darker)
-
-
-def _components(mask: Pixels) -> tuple[Pixels, Pixels]:
-    """A label for each pixel, counting from 1, and the box of each label."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
-    return labels, stats[1:, :4]
-
-
-def _spanning(strokes: Pixels, rules: Pixels) -> Pixels:
-    """The upright strokes that reach from one rule to another: the sides of low cells and fields."""
-    near_rule = cv2.dilate(rules, np.ones((3, 5), np.uint8))
-    sides = np.zeros_like(strokes)
-    x, y, w, h = (boxes := _components(strokes)[1]).T
-    ends_on_rules = near_rule[y, x] & near_rule[y + h - 1, x + w - 1]
-    for box in boxes[ends_on_rules > 0].tolist():
-        crop(sides, Rect(*box))[:] = crop(strokes, Rect(*box))
-    return sides
-
-
-def _spare_large_glyphs(grey: Pixels, edges: Pixels, rules: Pixels, walls: Pixels) -> None:
-    """Take the strokes of headings out of `rules` and `walls`.
-
-    A frame is nearly empty and a button nearly full. A glyph is in between, or is a single stem.
-    """
-    boxes = _components(edges)[1]
-    for box in boxes[(boxes[:, 3] > _WALL_LENGTH - 4) & (boxes[:, 3] <= _TALLEST_LINE)].tolist():
-        rect = Rect(box[0], box[1], box[2] - 1, box[3] - 1)
-        if not rect.h / 12 < rect.w < rect.h * 6:
-            continue
-        contrast = np.abs(crop(grey, rect).astype(np.int16) - background(grey, rect))
-        ink = contrast > max(contrast.max() // 2, 2 * _EDGE_CONTRAST)
-        share = ink.mean()
-        framed = min(ink[:2].max(axis=0).mean(), ink[-2:].max(axis=0).mean()) > 0.8 and rect.w > rect.h * 1.1
-        if share > 0.18 and not framed and (share < 0.72 or rect.w < rect.h / 2.5):
-            crop(rules, rect, 1)[:] = crop(walls, rect, 1)[:] = 0
+    return [line for line in _rejoin(tall, walls) if line.rect.w >= _NARROWEST_LINE]
 
 
 def _chain(marks: list[Rect], walls: Pixels) -> list[Line]:
@@ -145,6 +72,90 @@ def _chain(marks: list[Rect], walls: Pixels) -> list[Line]:
             if other is None or not other.marks or _right(other.rect) <= _right(line.rect):
                 latest[row] = line
     return [line for line in lines if line.marks]
+
+
+def _untangle(line: Line, sides: Pixels, walls: Pixels) -> list[Line]:
+    """Part controls that a short separator has joined, and rows that touch or that a cursor has joined."""
+    stout = [mark for mark in line.marks if mark.w * 2.5 > mark.h]
+    if not stout:
+        return [line]
+    text = enclose(stout)
+    bars = {mark for mark in line.marks if _is_separator(mark, text)}
+    if bars and text.h >= _SHORTEST_LINE:
+        for bar in bars:
+            crop(walls, bar)[:] = 255
+        shares = [[mark for mark in line.marks if mark not in bars]]
+    elif row := _row_between_lines(stout, text, sides):
+        x, y, w, h = line.rect
+        halves = Rect(x, y, w, row - y), Rect(x, row, w, y + h - row)
+        shares = [
+            [cut for mark in line.marks if (cut := mark.clip(half)) and cut.h >= min(mark.h, _SHORTEST_LINE)]
+            for half in halves
+        ]
+    else:
+        return [line]
+    return [
+        part for marks in shares for found in _chain(marks, walls) for part in _untangle(found, sides, walls)
+    ]
+
+
+def _is_separator(mark: Rect, text: Rect) -> bool:
+    overhang = min(text.y - mark.y, mark.y + mark.h - (text.y + text.h))
+    return mark.w * 5 < mark.h and mark.h > 14 and (overhang >= max(3, text.h // 4) or mark.h > 2 * text.h)
+
+
+def _row_between_lines(marks: list[Rect], extent: Rect, sides: Pixels) -> int | None:
+    """A row that few marks or few strokes cross, with many more above it and below it."""
+    if extent.h <= 2 * _SHORTEST_LINE + 2:
+        return None
+    cover = np.zeros(extent.h, int)
+    for mark in marks:
+        if mark.h >= _SHORTEST_LINE:
+            cover[mark.y - extent.y : mark.y - extent.y + mark.h] += mark.w
+    strokes = np.count_nonzero(crop(sides, extent), axis=1)
+    # The handicap keeps a few large glyphs, with their few strokes, in one piece.
+    for profile, ratio, handicap in (cover, 3, 0), (strokes, 2.2, 14):
+        lesser_side = np.minimum(np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1])
+        rows = np.arange(_SHORTEST_LINE, extent.h - _SHORTEST_LINE)
+        depth = (lesser_side - ratio * profile - handicap)[rows]
+        if depth.max() > 0:
+            # Descenders end, and ascenders begin, in the middle of the valley.
+            valley = rows[
+                (profile * 2 < lesser_side)[rows] & (abs(rows - rows[depth.argmax()]) < _SHORTEST_LINE)
+            ]
+            return extent.y + int(valley[len(valley) // 2])
+    return None
+
+
+def _rejoin(lines: list[Line], walls: Pixels) -> list[Line]:
+    """Mend lines that broke at a space as wide as their other spaces, as in a monospaced font."""
+    latest: list[Line | None] = [None] * walls.shape[0]
+    spaces = {line: _wide_space(line) for line in lines}
+    for line in sorted(lines, key=lambda line: line.rect):
+        row = line.rect.centre[1]
+        if (before := latest[row]) and before.marks:
+            low, high = sorted((before.rect.h, line.rect.h))
+            space = max(spaces[before], spaces[line])
+            near = line.rect.x - _right(before.rect) <= min(space * 2.2, high * 1.7)
+            level = enclose([before.rect, line.rect]).h <= high + low // 3
+            if (
+                space
+                and near
+                and level
+                and high <= low * 2
+                and not _walled(before.rect, line.rect, row, walls)
+            ):
+                line.absorb(before)
+                spaces[line] = space
+        latest[line.rect.y : line.rect.y + line.rect.h] = [line] * line.rect.h
+    return [line for line in lines if line.marks]
+
+
+def _wide_space(line: Line) -> int:
+    """The narrowest of the line's wide spaces, if it has no ordinary ones."""
+    gaps = [after.x - _right(word) for word, after in pairwise(line.words())]
+    wide = [gap for gap in gaps if gap >= line.rect.h * 0.5]
+    return min(wide) if len(wide) * 2 >= len(gaps) > 0 else 0
 
 
 def _right(rect: Rect) -> int:

@@ -43,6 +43,7 @@ class Reader:
         self._session = session
         self._address = session.runtime_dir / "ocr"
         self._worker: Program | None = None
+        self._worker_end: asyncio.Task[int] | None = None
         self._idle: asyncio.TimerHandle | None = None
         self._turn = asyncio.Lock()
         self._remembered: dict[tuple[tuple[int, int], bytes], list[TextBlock]] = {}
@@ -126,6 +127,6 @@ class Reader:
         except OSError as error:
             raise ToolError(f"Cannot start the OCR engine: {error}.") from None
         self._session.service_pids.add(worker.pid)
-        self._reaper = asyncio.create_task(worker.wait())
-        self._reaper.add_done_callback(lambda _: self._session.service_pids.discard(worker.pid))
+        self._worker_end = asyncio.create_task(worker.wait())
+        self._worker_end.add_done_callback(lambda _: self._session.service_pids.discard(worker.pid))
         return worker

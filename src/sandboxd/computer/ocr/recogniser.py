@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sandboxd.computer.ocr.layout import Pixels
+from sandboxd.computer.ocr.marks import Pixels
 
 _HEIGHT = 48
 _INK_HEIGHT = 34
@@ -15,8 +15,10 @@ _MARGIN = 8
 _COLUMNS_PER_STEP = 8
 _LARGEST_SCALE = 3.4
 # Time grows with width, and the model reads narrowed text well. It gets a second look where it hesitates.
-_NARROWED = 0.62
-_SURE = 0.8
+_NARROWED = 0.8
+_SECOND_LOOK_DOUBT = 0.4
+_BITMAP_SHADES = 6
+_CROSS = np.pad(np.array([[-1, 1, -1], [1, 1, 1], [-1, 1, -1]]), 1, constant_values=-1)
 
 
 class Glyph(NamedTuple):
@@ -47,17 +49,22 @@ class Recogniser:
 
     def read(self, ink: Pixels) -> list[Glyph]:
         """`ink` is cropped to the text, and is 0 on the background and 255 on the strongest stroke."""
-        glyphs = self._read(ink, _NARROWED)
-        if _doubt(glyphs) > 1 - _SURE:
-            return min(self._read(ink, 1), glyphs, key=_doubt)
+        height, width = ink.shape
+        scale = min(_INK_HEIGHT / height, _LARGEST_SCALE)
+        if width < 2 * height:
+            return self._read(ink, scale, 1)
+        if np.count_nonzero(np.bincount(ink.ravel())) <= _BITMAP_SHADES:
+            return self._read(_with_round_stops(ink), scale, 1)
+        glyphs = self._read(ink, scale, _NARROWED)
+        if _doubt(glyphs) > _SECOND_LOOK_DOUBT:
+            return min(self._read(ink, scale, 1), glyphs, key=_doubt)
         return glyphs
 
-    def _read(self, ink: Pixels, narrowing: float) -> list[Glyph]:
-        scale = min(_INK_HEIGHT / ink.shape[0], _LARGEST_SCALE)
+    def _read(self, ink: Pixels, scale: float, narrowing: float) -> list[Glyph]:
         framed = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
         height = min(round(framed.shape[0] * scale), _HEIGHT)
         width = max(round(framed.shape[1] * scale * narrowing), 1)
-        method = cv2.INTER_LINEAR if scale > 1 else cv2.INTER_AREA
+        method = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
         steps = -(-(width + 2 * _MARGIN) // _COLUMNS_PER_STEP)
         page = np.ones((1, 3, _HEIGHT, steps * _COLUMNS_PER_STEP), np.float32)
         top = (_HEIGHT - height) // 2
@@ -77,6 +84,17 @@ class Recogniser:
                 glyphs[-1] = glyphs[-1]._replace(probability=probability)
             previous = best
         return glyphs
+
+
+def _with_round_stops(ink: Pixels) -> Pixels:
+    """xterm's full stop is a small cross that hangs below the line, where it passes for a comma."""
+    solid = np.pad((ink > 100).astype(np.uint8), 2)
+    ink = ink.copy()
+    for y, x in np.argwhere(cv2.morphologyEx(solid, cv2.MORPH_HITMISS, _CROSS)) - 2:
+        shade = ink[y, x]
+        ink[y - 1 : y + 2, x - 1 : x + 2] = 0
+        ink[y - 1 : y + 1, x - 1 : x + 1] = shade
+    return ink
 
 
 def _doubt(glyphs: list[Glyph]) -> float:
