@@ -44,3 +44,11 @@ class ToolError(SandboxdError):
 def by_name(name: str) -> type[SandboxdError]:
     """The class for an error name that came from another process."""
     return next((kind for kind in SandboxdError.__subclasses__() if kind.__name__ == name), SandboxdError)
+
+
+def pack(error: SandboxdError) -> list[str]:
+    return [type(error).__name__, error.message, error.hint]
+
+
+def unpack(packed: list[str]) -> SandboxdError:
+    return by_name(packed[0])(*packed[1:])

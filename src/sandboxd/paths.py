@@ -59,7 +59,7 @@ class SandboxPaths:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.spec = root / "spec.json"
+        self.identity = root / "identity.json"
         self.log = root / "log"
         self.old_log = root / "log.1"
         self.keeper_socket = root / "keeper"

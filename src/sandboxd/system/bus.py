@@ -76,13 +76,17 @@ async def wait_for_name(bus: MessageBus, name: str) -> None:
 
 def socket_address(path: object) -> str:
     """The address of a bus at a socket path, whatever characters the path has."""
-    escaped = (chr(b) if chr(b).isalnum() and b < 128 or b in b"/-_." else f"%{b:02x}" for b in str(path).encode())
+    escaped = (
+        chr(b) if (chr(b).isalnum() and b < 128) or b in b"/-_." else f"%{b:02x}" for b in str(path).encode()
+    )
     return "unix:path=" + "".join(escaped)
 
 
 def path_label(text: str) -> str:
     """Text as one element of an object path, escaped as systemd does it."""
     return "".join(
-        chr(byte) if byte < 128 and (chr(byte).isalpha() or (index and chr(byte).isdigit())) else f"_{byte:02x}"
+        chr(byte)
+        if byte < 128 and (chr(byte).isalpha() or (index and chr(byte).isdigit()))
+        else f"_{byte:02x}"
         for index, byte in enumerate(text.encode())
     )

@@ -1,0 +1,65 @@
+"""A sandbox's files: making them, and removing all but what the user saved."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from sandboxd.desktop import display
+from sandboxd.errors import SandboxExists
+from sandboxd.leader.spec import Identity
+from sandboxd.paths import SandboxPaths
+
+
+def prepare(identity: Identity, paths: SandboxPaths) -> None:
+    """Make the private folders. A profile stays locked until this process and its children have gone."""
+    paths.inside.mkdir(0o700)
+    paths.tmp.mkdir(0o700)
+    identity.home.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
+    identity.home.mkdir(0o700, parents=True, exist_ok=True)
+    if identity.profile:
+        try:
+            fcntl.flock(os.open(identity.home, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SandboxExists(
+                f"The profile {identity.profile!r} is in use by another sandbox.",
+                "Stop that one, or choose another profile.",
+            ) from None
+
+
+def sweep(identity: Identity | None, paths: SandboxPaths) -> None:
+    """Remove what a sandbox leaves once its processes are gone. Safe to repeat, or to interrupt."""
+    display.release(paths.x_socket)
+    if identity and not identity.profile:
+        _tidy_home(identity.home)
+    _remove_tree(paths.root)
+
+
+def _tidy_home(home: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        for entry in list(os.scandir(home)):
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name.startswith("."):
+                    _remove_tree(Path(entry))
+                else:
+                    _remove_if_empty(Path(entry))
+    _remove_if_empty(home)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _remove_tree(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if root.exists():
+        # Some caches, Go's for one, make their folders read-only.
+        for folder, children, _ in os.walk(root):
+            for child in (Path(folder), *(Path(folder, name) for name in children)):
+                if not child.is_symlink():
+                    with contextlib.suppress(OSError):
+                        child.chmod(stat.S_IRWXU)
+        shutil.rmtree(root, ignore_errors=True)
