@@ -1,0 +1,47 @@
+"""The command group. Each command's module loads only when it is used."""
+
+import importlib
+from typing import Any
+
+import click
+
+from sandboxd import __version__, errors
+
+# Where each command is defined, in the order of the help text.
+COMMANDS = {
+    "mcp": "mcp:mcp",
+    "daemon": "daemon:daemon",
+    "create": "lifecycle:create",
+    "stop": "lifecycle:stop",
+    "list": "inspect:list_",
+    "run": "execute:run",
+    "exec": "execute:exec_",
+    "bus-address": "daemon:bus_address",
+}
+
+EXIT_CODES: dict[type[errors.SandboxdError], int] = {errors.InvalidArgs: 2, errors.NoSuchSandbox: 4}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"sandboxd.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except errors.SandboxdError as error:
+            click.echo(f"sandboxd: {error}", err=True)
+            ctx.exit(EXIT_CODES.get(type(error), 1))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """A private Linux desktop for every AI agent conversation."""

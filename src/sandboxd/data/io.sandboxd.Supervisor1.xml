@@ -1,0 +1,1 @@
+../../../dbus/io.sandboxd.Supervisor1.xml
