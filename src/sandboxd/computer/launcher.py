@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sandboxd.computer import commands
 from sandboxd.computer.elements import Elements
 from sandboxd.errors import ToolError
-from sandboxd.system.processes import Program, Spawner, describe_exit, descendants_of
+from sandboxd.system.processes import Program, Spawner, descendants_of, describe_exit
 from sandboxd.x11.client import XClient
 from sandboxd.x11.windows import Window
 

@@ -15,6 +15,7 @@ _CONFIG = """\
 font pango:sans 9
 workspace_layout tabbed
 default_border normal 0
+for_window [tiling] border normal 0
 default_floating_border normal 1
 focus_follows_mouse no
 mouse_warping none

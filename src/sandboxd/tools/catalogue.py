@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from sandboxd.errors import ToolError
 from sandboxd.tools import arguments
+from sandboxd.tools.arguments import Arguments
 
 INSTRUCTIONS = """\
 A private Linux desktop, empty at first. Each call costs you a turn, so make few:
@@ -48,10 +49,10 @@ OPS = {
 class Tool:
     name: str
     description: str
-    arguments: type[arguments.Arguments]
+    arguments: type[Arguments]
     read_only: bool = False
 
-    def parse(self, given: object) -> arguments.Arguments:
+    def parse(self, given: object) -> Arguments:
         try:
             return self.arguments.model_validate(given)
         except ValidationError as error:
@@ -103,7 +104,7 @@ TOOLS = {
         ),
         Tool(
             "find_element",
-            "Search by text or role, also among what is scrolled out of view. Gives refs and screen rectangles.",
+            "Search by text or role, also among what is scrolled out of view. Gives refs and rectangles.",
             arguments.FindElement,
             read_only=True,
         ),
@@ -145,8 +146,8 @@ TOOLS = {
         Tool(
             "act_sequence",
             "Run up to 50 steps in one call; all are checked before the first runs. A step is op plus the "
-            "parameters of the matching tool (type: type_text, key: press_key, wait: wait_window, hover: click, "
-            "sleep: seconds). A target given by text is awaited briefly. Example: "
+            "parameters of the matching tool (type: type_text, key: press_key, wait: wait_window, "
+            "hover: click, sleep: seconds). A target given by text is awaited briefly. Example: "
             '[{"op":"click","menu":"File > Save As"},{"op":"wait","title_contains":"Save"},'
             '{"op":"type","into":"Name","text":"a.txt"},{"op":"key","combo":"Return"}]',
             arguments.ActSequence,

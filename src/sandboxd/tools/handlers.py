@@ -77,7 +77,8 @@ async def observe(call: Call, given: arguments.Action, bytes_used: int) -> Conte
         if await reads.has_tree(call.computer):
             view = await call.computer.elements.tree(diff=given.observe == "diff")
         else:
-            view = f"This window has no tree. By OCR, {(await reads.get_screen_text(call, arguments.GetScreenText()))[0]}"
+            (blocks,) = await reads.get_screen_text(call, arguments.GetScreenText())
+            view = f"This window has no tree. By OCR: {blocks}"
     except ToolError as error:
         return [f"⚠️ Cannot observe: {error}"]
     return [cut(view, BUDGET + 500 - bytes_used, "Read all of it with get_ui_tree.")]

@@ -178,7 +178,7 @@ async def wait_for(call: Call, given: arguments.WaitFor) -> Content:
             raise ToolError(
                 f"Timed out: {wanted} {'is still there' if given.gone else 'did not appear'} after "
                 f"{given.timeout:g} s.",
-                f"See what shows with get_ui_tree or get_screen_text. {windows.overview(computer.x.windows.all())}",
+                f"See what shows with get_ui_tree. {windows.overview(computer.x.windows.all())}",
             )
         said.append(found)
     if given.quiet:
@@ -213,6 +213,6 @@ async def clipboard(call: Call, given: arguments.Clipboard) -> Content:
         return [content]
     more = f" For more give offset={end}." if end < len(content) else ""
     return [
-        f"⚠️ Characters {min(given.offset, len(content))} to {min(end, len(content))} of {len(content)}.{more}",
+        f"⚠️ Characters {given.offset} to {end} of {len(content)}.{more}",
         page,
     ]

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import importlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from Xlib import X, Xatom, error
+from Xlib import X, Xatom, error, ext
 from Xlib.display import Display
 from Xlib.protocol import event, request
 
@@ -16,6 +17,10 @@ from sandboxd.errors import ToolError
 log = logging.getLogger(__name__)
 
 _SERVER_DEADLINE = 5.0
+
+# python-xlib would import these while it connects, in each sandbox rather than once in the fork server.
+for _module in ("support.unix_connect", *(f"ext.{name}" for _, name in ext.__extensions__)):
+    importlib.import_module(f"Xlib.{_module}")
 
 
 class _EventQueue(list[Any]):

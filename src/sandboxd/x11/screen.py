@@ -1,17 +1,27 @@
 """The screen's pixels, and when they change."""
 
 import asyncio
+import contextlib
+import importlib
 import time
 from typing import Any
 
 import mss
+from mss.linux import xcb
 from PIL import Image
 from Xlib.ext import damage
 
+from sandboxd.errors import ToolError
 from sandboxd.model import Rect
 from sandboxd.x11.connection import Connection
 
 _RELEASE_AFTER = 10.0
+
+# Finding the libraries takes 40 ms. At import, a fork server pays that once for all its sandboxes.
+# If one is missing, the first capture says so.
+with contextlib.suppress(mss.ScreenShotError):
+    importlib.import_module("mss.linux.xshmgetimage")
+    xcb.initialize()
 
 
 class Screen:
@@ -49,7 +59,13 @@ class Screen:
     def grab(self, region: Rect) -> Image.Image:
         """The pixels of a region that lies within the screen."""
         if self._capture is None:
-            self._capture = mss.MSS(display=self._x.name)
+            try:
+                self._capture = mss.MSS(display=self._x.name)
+            except mss.ScreenShotError as error:
+                raise ToolError(
+                    f"Cannot capture the screen: {error}.",
+                    "It needs the packages libxcb-randr0, libxcb-render0, libxcb-shm0 and libxcb-xfixes0.",
+                ) from None
         if self._release:
             self._release.cancel()
         # The shared buffer is as large as the screen, which is much of an idle sandbox's memory.
