@@ -16,6 +16,7 @@ COMMANDS = {
     "list": "inspect:list_",
     "run": "execute:run",
     "exec": "execute:exec_",
+    "setup": "setup:setup",
     "bus-address": "daemon:bus_address",
 }
 
