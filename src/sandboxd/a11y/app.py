@@ -1,0 +1,155 @@
+"""One application on the accessibility bus. It tells dead from hung, and never waits without a deadline."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Generator, Iterable
+from typing import Any
+
+import psutil
+from dbus_fast import DBusFastError
+
+from sandboxd.a11y import protocol, quirks
+from sandboxd.a11y.channel import Batch, Channel
+from sandboxd.a11y.protocol import Call
+from sandboxd.errors import SandboxdError, ToolError
+from sandboxd.system import bus
+
+# How long an app may give no answer: stopped, blocked on something, or computing.
+_STOPPED_PATIENCE = 0.1
+_BLOCKED_PATIENCE = 1.5
+_BUSY_PATIENCE = 8.0
+_MEMO_CAPACITY = 100_000
+
+
+class Unresponsive(ToolError):
+    def __init__(self, app: "App") -> None:
+        super().__init__(
+            f"{app.name} (pid {app.pid}) is unresponsive.",
+            "It may be busy or blocked by a dialog: wait, or look with screenshot.",
+        )
+
+
+class Answers:
+    """Await this for the results of calls that are already on their way."""
+
+    def __init__(self, app: "App", batch: Batch) -> None:
+        self._app = app
+        self._batch = batch
+
+    def __await__(self) -> Generator[Any, None, list[Any]]:
+        return self._app.collect(self._batch).__await__()
+
+
+class App:
+    def __init__(self, shared: Channel, bus_name: str, pid: int) -> None:
+        self.bus_name = bus_name
+        self.pid = pid
+        self.name = _process_name(pid)
+        self.toolkit = quirks.UNKNOWN
+        self.alive = True
+        self.kinds: dict[str, tuple[str, frozenset[str]]] = {}
+        """Role and interfaces by path. A path is never reused, and an object keeps its kind."""
+        self._shared = shared
+        self._reader = shared
+        self._address: str | None = None
+        self._actors: list[Channel] = []
+        self._introduction = asyncio.Lock()
+        self._overdue: Batch | None = None
+
+    async def introduce(self) -> None:
+        """Learn name and toolkit, and move to the app's own socket, which halves the cost of a call."""
+        async with self._introduction:
+            if self._address is not None:
+                return
+            name, toolkit, version, address = await self.ask_one(
+                protocol.ROOT,
+                protocol.NAME,
+                protocol.getter("Application.ToolkitName"),
+                protocol.getter("Application.Version"),
+                protocol.method("Application.GetApplicationBusAddress"),
+            )
+            self.name = name or self.name
+            self.toolkit = quirks.identify(toolkit or "", version or "", self.name)
+            self._address = address or ""
+            self._reader = await self._connect()
+
+    def ask(self, calls: Iterable[tuple[str, Call]]) -> Answers:
+        """Send calls that only read."""
+        if self._overdue and self._overdue.missing and self._status() != psutil.STATUS_RUNNING:
+            raise Unresponsive(self)
+        if len(self.kinds) > _MEMO_CAPACITY:
+            self.kinds.clear()
+        return Answers(self, self._reader.send(self.bus_name, calls))
+
+    def ask_one(self, path: str, *calls: Call) -> Answers:
+        return self.ask((path, call) for call in calls)
+
+    async def act(self, path: str, call: Call) -> bool:
+        """Send a call that changes something, once. False if the app declined it.
+
+        A handler that opens a modal dialog runs until the dialog closes. Until then GTK 3 answers
+        nothing more on that connection, and freezes if it is closed; so actions get spare connections,
+        which stay open. Qt holds back the reply but answers later calls, which shows that the action began.
+        """
+        await self.ask_one(protocol.ROOT, protocol.ROLE)  # A hung app would act on it much later.
+        channel = next((actor for actor in self._actors if actor.idle), None) or await self._connect()
+        if channel is not self._shared and channel not in self._actors:
+            self._actors.append(channel)
+        action = channel.send(self.bus_name, [(path, call)])
+        echo = channel.send(self.bus_name, [(protocol.ROOT, protocol.ROLE)])
+        await action.wait(_STOPPED_PATIENCE)
+        while action.missing and echo.missing:
+            await self.ask_one(protocol.ROOT, protocol.ROLE)
+            await action.wait(_STOPPED_PATIENCE)
+            if channel is not self._shared:
+                break
+        return bool(action.missing) or not self.alive or action.results[0] not in (None, False)
+
+    async def collect(self, batch: Batch) -> list[Any]:
+        heard = active = time.monotonic()
+        while missing := batch.missing:
+            await batch.wait(_STOPPED_PATIENCE)
+            now = time.monotonic()
+            if batch.missing < missing:
+                heard = active = now
+                continue
+            status = self._status()
+            if status == psutil.STATUS_RUNNING:
+                active = now
+            stopped = status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+            if stopped or now - active > _BLOCKED_PATIENCE or now - heard > _BUSY_PATIENCE:
+                self._overdue = batch
+                raise Unresponsive(self)
+        return batch.results
+
+    def close(self) -> None:
+        self.alive = False
+        self.kinds.clear()
+        for channel in (self._reader, *self._actors):
+            if channel is not self._shared:
+                channel.close()
+
+    async def _connect(self) -> Channel:
+        if self._address and self._address.startswith("unix:"):
+            with contextlib.suppress(OSError, EOFError, DBusFastError, SandboxdError):
+                async with asyncio.timeout(_BLOCKED_PATIENCE):
+                    channel = Channel(await bus.connect(self._address))
+                if self.alive:
+                    return channel
+                channel.close()
+        return self._shared
+
+    def _status(self) -> str:
+        try:
+            status = psutil.Process(self.pid).status()
+        except psutil.Error:
+            return psutil.STATUS_DEAD
+        return psutil.STATUS_RUNNING if status == psutil.STATUS_DISK_SLEEP else status
+
+
+def _process_name(pid: int) -> str:
+    try:
+        return psutil.Process(pid).name()
+    except psutil.Error:
+        return "The app"

@@ -1,0 +1,84 @@
+"""What programs need at their start to be readable, and to open on their work instead of a welcome."""
+
+import contextlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+_CHROMIUM = re.compile(
+    r"(chromium|chrome|google-chrome|brave|microsoft-edge|vivaldi)(-browser|-stable|-beta)*"
+)
+_CHROMIUM_FLAGS = ("--force-renderer-accessibility", "--no-first-run", "--password-store=basic")
+
+_FIREFOX_DEFAULTS = """
+pref("browser.preonboarding.enabled", false);
+pref("termsofuse.bypassNotification", true);
+pref("browser.aboutwelcome.enabled", false);
+pref("browser.shell.checkDefaultBrowser", false);
+pref("browser.startup.homepage_override.mstone", "ignore");
+pref("datareporting.policy.dataSubmissionEnabled", false);
+pref("general.smoothScroll", false);
+"""
+
+_OFFICE_SETTINGS = """<?xml version="1.0" encoding="UTF-8"?>
+<oor:items xmlns:oor="http://openoffice.org/2001/registry">
+{}
+</oor:items>
+""".format(
+    "\n".join(
+        f'<item oor:path="/org.openoffice.{path}"><prop oor:name="{name}"><value>{value}</value></prop></item>'
+        for path, name, value in (
+            ("Office.Common/Misc", "ShowTipOfTheDay", "false"),
+            ("Office.Common/Misc", "FirstRun", "false"),
+            ("Setup/Product", "ooSetupLastVersion", "99.9"),
+            # These would change what was typed: completion, capitals, quotes and dashes.
+            ("Office.Calc/Input", "AutoInput", "false"),
+            ("Office.Writer/AutoFunction/Completion", "Enable", "false"),
+            ("Office.Writer/AutoFunction/Format/ByInput", "Enable", "false"),
+            ("Office.Common/AutoCorrect", "UseReplacementTable", "false"),
+            ("Office.Common/AutoCorrect", "TwoCapitalsAtStart", "false"),
+            ("Office.Common/AutoCorrect", "CapitalAtStartSentence", "false"),
+            ("Office.Common/AutoCorrect", "ChangeUnderlineWeight", "false"),
+            ("Office.Common/AutoCorrect", "ChangeDash", "false"),
+            ("Office.Common/AutoCorrect", "CorrectAccidentalCapsLock", "false"),
+            ("Office.Common/AutoCorrect", "ReplaceSingleQuote", "false"),
+            ("Office.Common/AutoCorrect", "ReplaceDoubleQuote", "false"),
+        )
+    )
+)
+
+# A reply waits for the screen to come to rest.
+_GTK_SETTINGS = "[Settings]\ngtk-enable-animations=false\ngtk-cursor-blink=false\n"
+
+_FIRST_FILES = {
+    ".config/gtk-3.0/settings.ini": _GTK_SETTINGS,
+    ".config/gtk-4.0/settings.ini": _GTK_SETTINGS,
+    ".config/chromium/First Run": "",
+    ".config/google-chrome/First Run": "",
+    ".config/libreoffice/4/user/registrymodifications.xcu": _OFFICE_SETTINGS,
+}
+
+
+def prepare(argv: Sequence[str], environment: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """All but Chromium's flags go by the environment and the private home, and so pass through wrappers."""
+    if home := environment.get("HOME"):
+        for name, text in _FIRST_FILES.items():
+            _create(Path(home, name), text)
+    adapted = {"MOZ_DEFAULT_PREFS": _FIREFOX_DEFAULTS, **environment}
+    # Qt 6.4 never registers if it is given the address. Without it, toolkits ask org.a11y.Bus.
+    adapted.pop("AT_SPI_BUS_ADDRESS", None)
+    flags: list[str] = []
+    if argv and _CHROMIUM.fullmatch(os.path.basename(argv[0])):
+        flags += _CHROMIUM_FLAGS
+        if os.geteuid() == 0:  # As root it does not start with its own sandbox, and nags without it.
+            flags += ["--no-sandbox", "--test-type"]
+    return [*argv[:1], *(flag for flag in flags if flag not in argv), *argv[1:]], adapted
+
+
+def _create(path: Path, text: str) -> None:
+    """Settings that a profile already has are left alone."""
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x") as file:
+            file.write(text)

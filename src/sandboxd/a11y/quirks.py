@@ -1,0 +1,116 @@
+"""Where toolkits depart from AT-SPI, and what is done about it. No other module names a toolkit."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    name: str
+
+    web: bool = False
+    """A browser. It lists all that shows in one call, and a parent may be off the screen while its child is
+    on it, so its tree is read flat. A block's text holds that of its runs, and U+FFFC for each other child."""
+
+    sleeps: bool = False
+    """Builds no tree until it is asked for attributes and relations, as only a screen reader would."""
+
+    reports_showing: bool = True
+    """If not, only Component.Contains tells a page that is on top from one that is hidden."""
+
+    reports_clipping: bool = True
+    """If not, what is scrolled out of view still claims to show, and rectangles have to tell."""
+
+    all_clip: bool = False
+    """A scrolling area has no role of its own, but every widget clips its children."""
+
+    window_coordinates: bool = False
+    """Rectangles count from the window's content, whatever is asked for."""
+
+    names_by_class: bool = False
+    """A widget with no name gives its class as one. Controls are made of further nodes."""
+
+    combo_named_by_value: bool = False
+    """A combo box gives its current choice as its name."""
+
+    prompt_actions: bool = True
+    """If not, a button's action plays an animation first (100 ms in Qt, 250 ms in GTK 4), during which a
+    second one is dropped and keys overtake it. The pointer is used where it can be."""
+
+    menu_actions: bool = False
+    """A menu item's action opens or chooses it at once, where a click waits for a timer or closes it again."""
+
+    focus_scrolls: bool = False
+    """Component.ScrollTo is missing, but a cell that is given the focus comes into view."""
+
+    sets_text: bool = True
+    """If not, text is typed: EditableText is missing (Chromium), does nothing (Firefox), or takes the text
+    for HTML and does not count as an edit (Qt)."""
+
+    sets_numbers: bool = True
+    """If not, a number is typed into a spin button, because the page does not hear of a value that is set."""
+
+    selects: bool = False
+    """Selection.SelectChild on a combo box chooses as a person would. Elsewhere its list is opened."""
+
+    office: bool = False
+    """A sheet claims 2**31 children, so cells are found by position. Collection calls hang the app."""
+
+
+UNKNOWN = Toolkit("unknown")
+GTK3 = Toolkit("GTK 3", menu_actions=True, focus_scrolls=True, combo_named_by_value=True, selects=True)
+GTK4 = Toolkit(
+    "GTK 4",
+    reports_showing=False,
+    reports_clipping=False,
+    window_coordinates=True,
+    names_by_class=True,
+    prompt_actions=False,
+)
+QT = Toolkit(
+    "Qt",
+    reports_clipping=False,
+    all_clip=True,
+    combo_named_by_value=True,
+    prompt_actions=False,
+    sets_text=False,
+)
+LIBREOFFICE = Toolkit(
+    "LibreOffice",
+    menu_actions=True,
+    focus_scrolls=True,
+    combo_named_by_value=True,
+    selects=True,
+    office=True,
+    sets_numbers=False,
+)
+CHROMIUM = Toolkit("Chromium", web=True, sleeps=True, sets_text=False, sets_numbers=False)
+FIREFOX = Toolkit("Firefox", web=True, sets_text=False, sets_numbers=False)
+
+_LIBRARY_CLASS = re.compile(r"(Gtk|Adw|Hdy)[A-Z]\w*")
+_ANY_CLASS = re.compile(r"[A-Z][a-z]*([A-Z][a-z0-9]+)+")
+
+
+def identify(toolkit: str, version: str, app_name: str) -> Toolkit:
+    """From the properties of an app's root."""
+    toolkit = toolkit.lower()
+    if toolkit == "vcl" or app_name.startswith("soffice"):
+        return LIBREOFFICE
+    if toolkit == "gtk":
+        return GTK3 if version.startswith(("2.", "3.")) else GTK4
+    return {"qt": QT, "chromium": CHROMIUM, "gecko": FIREFOX}.get(toolkit, UNKNOWN)
+
+
+def is_class_name(name: str, *, of_container: bool) -> bool:
+    """For `names_by_class`. An app's own classes cannot be told from a label such as "YouTube"."""
+    return bool((_ANY_CLASS if of_container else _LIBRARY_CLASS).fullmatch(name))
+
+
+def is_popover(name: str) -> bool:
+    """GTK 4 lists a popover below its button, though it is a window of its own that nothing clips."""
+    return "Popover" in name and "MenuBar" not in name
+
+
+def is_text_run(role: str, interfaces: frozenset[str]) -> bool:
+    """Chromium repeats a block's text in leaves, which differ from `<code>` and the like only in this."""
+    return role == "static" and "Hyperlink" not in interfaces

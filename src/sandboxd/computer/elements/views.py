@@ -1,0 +1,227 @@
+"""Which accessible tree belongs to which X window, and reading it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sandboxd.a11y import content, facts, protocol, roles, sheet
+from sandboxd.a11y.app import App, Unresponsive
+from sandboxd.a11y.client import Accessibility
+from sandboxd.a11y.node import Node
+from sandboxd.a11y.protocol import State
+from sandboxd.a11y.walk import Depth, Walk
+from sandboxd.errors import ToolError
+from sandboxd.x11.client import XClient
+from sandboxd.x11.windows import Window
+
+_SLACK = 80
+"""By how many pixels, over all sides, a toolkit's idea of a window may differ from the X server's."""
+
+
+@dataclass
+class View:
+    """A window's tree, or why there is none."""
+
+    window: Window
+    frame: Node | None = None
+    popups: list[Node] = field(default_factory=list)
+    fault: str = ""
+    is_hung: bool = False
+    cut: bool = False
+
+    @property
+    def roots(self) -> list[Node]:
+        return [*self.popups, self.frame] if self.frame else []
+
+    @property
+    def is_web(self) -> bool:
+        """Only there does `Depth.only` leave anything out."""
+        return bool(self.frame and self.frame.app.toolkit.web)
+
+    def nodes(self) -> list[Node]:
+        return [node for root in self.roots for node in root.subtree()]
+
+
+class Views:
+    def __init__(self, accessibility: Accessibility, x: XClient) -> None:
+        self._accessibility = accessibility
+        self._x = x
+
+    async def windows(self, app: str | None = None) -> list[Window]:
+        """All windows or one app's: the active one, then those that show, newest first."""
+        self._x.connection.sync()
+        active = self._x.windows.active()
+        windows = sorted(self._x.windows.all()[::-1], key=lambda w: (w != active, w.hidden))
+        if app is None or not app.strip():
+            return windows
+        wanted = app.strip().casefold()
+        apps = await self._accessibility.apps()
+        await asyncio.gather(*(each.introduce() for each in apps), return_exceptions=True)
+        names = {window.id: [each.name for each in apps if each.pid == window.pid] for window in windows}
+        for window in windows:
+            names[window.id] += [window.wm_class, window.instance]
+        for fits in (str.__eq__, str.__contains__):
+            if chosen := [w for w in windows if any(fits(name.casefold(), wanted) for name in names[w.id])]:
+                return chosen
+        known = ", ".join(sorted({names[window.id][0] for window in windows})) or "none"
+        raise ToolError(f"No app with a window is called {app!r:.80}.", f"The apps are: {known}.")
+
+    async def read_all(self, windows: Sequence[Window], depth: Depth) -> list[View]:
+        if len(windows) == 1:
+            return [await self.read(windows[0], depth)]
+        return list(await asyncio.gather(*(self.read(window, depth) for window in windows)))
+
+    async def read(self, window: Window, depth: Depth) -> View:
+        try:
+            view = await self.find(window)
+            if view.frame:
+                view.cut = await fill(view.frame, depth)
+                within = {node.path for node in view.frame.subtree()} if view.popups else set()
+                for popup in view.popups:
+                    await fill(popup, depth)
+                    popup.children = [child for child in popup.children if child.path not in within]
+                view.popups = [p for p in view.popups if p.children and p.path not in within]
+        except Unresponsive as error:
+            return View(window, fault=f"{window}: {error}", is_hung=True)
+        return view
+
+    async def find(self, window: Window) -> View:
+        """The window's node and those of its open popups, without their content."""
+        apps = await self._accessibility.apps()
+        # A proxy, as in Flatpak, puts an app on the bus under a pid that owns no window.
+        owners = {each.pid for each in self._x.windows.all()}
+        own = [app for app in apps if app.pid == window.pid]
+        for app in own or [app for app in apps if app.pid not in owners]:
+            try:
+                paired = await self._pair(app, window.pid)
+            except Unresponsive:
+                if own:
+                    raise
+                continue
+            frame = paired.pop(window.id, None)
+            if frame and (own or frame.name == window.title):
+                is_active = window == self._x.windows.active()
+                popups = [paired[p.id] for p in self._x.windows.popups() if is_active and p.id in paired]
+                return View(window, frame, popups[::-1])
+        return View(
+            window,
+            fault=f"{window} exposes no accessibility tree. Use get_screen_text or screenshot, and keys.",
+        )
+
+    async def refresh(self, known: Node) -> tuple[Node, Window] | None:
+        """A new reading of a node and of the chain above it, with its window. None if it is gone."""
+        app = known.app
+        if not app.alive:
+            return None
+        chain: list[Node] = []
+        for old in reversed([known, *known.ancestors()]):
+            above = chain[-1] if chain else None
+            chain.append(Node(app, old.path, above, old.role, old.interfaces, old.name, label=old.label))
+        if known.cell:
+            chain[-1:] = await sheet.cells(chain[-2], [known.cell])
+            if not chain[-1].cell:
+                return None
+        node = chain[-1]
+        states = facts.ask_each(app, chain, protocol.STATES)
+        parent = app.ask_one(node.path, protocol.PARENT)
+        cell_name = node.name
+        await facts.read_identities(app, [node])
+        node.name = cell_name if node.cell else node.name
+        for link, words in zip(chain, await states, strict=True):
+            link.states = facts.state_set(words)
+        is_orphan = not facts.path_in(app, (await parent)[0]) and node.parent
+        if is_orphan or any(link.states & State.DEFUNCT for link in (chain[0], node)):
+            return None
+        node.showing = bool(node.states & State.SHOWING) or not app.toolkit.reports_showing
+        window = await self._window_of(chain[0])
+        return (node, window) if window else None
+
+    def blocker(self, window: Window) -> Window | None:
+        """The modal dialog that keeps input from a window."""
+        windows = {each.id: each for each in self._x.windows.all()}
+        for dialog in reversed(windows.values()):
+            owner, steps = dialog.transient_for, 0
+            while owner in windows and owner != window.id and (steps := steps + 1) < len(windows):
+                owner = windows[owner].transient_for
+            if dialog.modal and owner == window.id != dialog.id:
+                return dialog
+        return None
+
+    async def _window_of(self, top: Node) -> Window | None:
+        self._x.connection.sync()
+        windows = [*self._x.windows.all(), *self._x.windows.popups()]
+        pids = {window.pid for window in windows}
+        for pid in pids & {top.app.pid} or pids:
+            for window_id, frame in (await self._pair(top.app, pid)).items():
+                if frame.path == top.path:
+                    top.origin, top.rect = frame.origin, frame.rect
+                    return next((window for window in windows if window.id == window_id), None)
+        return None
+
+    async def _pair(self, app: App, pid: int | None) -> dict[int, Node]:
+        """An app's top-level nodes by the id of their X window. Those with none are not on the screen."""
+        await app.introduce()
+        (references,) = await app.ask_one(protocol.ROOT, protocol.CHILDREN)
+        tops = [Node(app, path) for reference in references or () if (path := facts.path_in(app, reference))]
+        if app.toolkit.sleeps:
+            app.ask((top.path, call) for top in tops for call in (protocol.ATTRIBUTES, protocol.RELATIONS))
+        states = facts.ask_each(app, tops, protocol.STATES)
+        await facts.read_rects(app, tops)
+        for top, words in zip(tops, await states, strict=True):
+            top.states = facts.state_set(words)
+        tops = [top for top in tops if top.states & (State.SHOWING | State.VISIBLE) and top.rect]
+        await facts.read_identities(app, tops)
+        active = self._x.windows.active()
+        popups = [popup for popup in self._x.windows.popups() if popup.kind == "popup"]
+        windows = [window for window in (*self._x.windows.all(), *popups) if window.pid == pid]
+        ranked = sorted(
+            (misfit, abs(i - j), i, j)
+            for i, window in enumerate(windows)
+            for j, top in enumerate(tops)
+            if (misfit := _misfit(window, top, window == active))
+        )
+        paired: dict[int, Node] = {}
+        for _, _, i, j in ranked:
+            window, top = windows[i], tops[j]
+            if window.id not in paired and top not in paired.values():
+                paired[window.id] = top
+                if app.toolkit.window_coordinates and top.rect:
+                    x, y, w, h = window.rect
+                    top.origin = x + (w - top.rect.w) // 2, y + (h - top.rect.h) // 2
+                top.rect = window.rect
+        return paired
+
+
+def _misfit(window: Window, top: Node, is_active: bool) -> tuple[bool, bool, int] | None:
+    """How badly a node fits a window. None if it cannot be that window's."""
+    assert top.rect
+    first = 2 if top.app.toolkit.window_coordinates else 0
+    distance = sum(abs(a - b) for a, b in zip(window.rect[first:], top.rect[first:], strict=True))
+    same_title = bool(window.title) and window.title == top.name and window.kind != "popup"
+    if not same_title and distance > _SLACK:
+        return None
+    return not same_title, is_active != bool(top.states & State.ACTIVE), distance
+
+
+async def fill(root: Node, depth: Depth) -> bool:
+    """Read what is below a node. True if a limit cut that short."""
+    walk = Walk(root, depth)
+    await walk.run()
+    if depth.text_limit:
+        nodes = list(root.subtree())
+        wanted = [node for node in nodes if node.role in depth.only] if depth.only else nodes
+        await content.read_content(root.app, wanted, depth.text_limit)
+        await content.read_clickability(root.app, wanted)
+        await content.name_the_nameless(root.app, nodes, nodes)
+    return walk.cut
+
+
+def is_control(node: Node) -> bool:
+    """Whether it can be acted on."""
+    if node.role in roles.CONTROLS or node.clickable:
+        return True
+    if node.role in roles.ITEMS or node.role in roles.HEADERS:
+        return not node.app.toolkit.web or bool(node.states & (State.SELECTABLE | State.FOCUSABLE))
+    if node.states & State.EDITABLE:
+        return not node.app.toolkit.web or not (node.parent and node.parent.states & State.EDITABLE)
+    return False
