@@ -13,13 +13,11 @@ from sandboxd.tools import arguments
 from sandboxd.tools.replies import BUDGET, Call, Content, as_json, fitting, head, shown
 from sandboxd.x11.windows import Window
 
-_TREE_PATIENCE = 0.2
-
 
 async def has_tree(computer: Computer) -> bool:
     """False if the active window is one that only OCR can read."""
     window = computer.x.windows.active()
-    return window is None or await computer.elements.until_readable(window, _TREE_PATIENCE)
+    return window is None or await computer.elements.has_tree(window)
 
 
 def window_facts(window: Window) -> dict[str, object]:
