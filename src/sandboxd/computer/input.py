@@ -90,9 +90,11 @@ class Input:
     async def type_text(self, text: str) -> None:
         """Type at the caret. A newline is Return and a tab is Tab. Long lines are pasted."""
         text = typable(text)
+        keyboard = self._x.keyboard
+        keyboard.prepare()
         pending = ""
         for run in re.split(r"([\n\t])", text):
-            if len(run) < _PASTE_FROM:
+            if len(run) < _PASTE_FROM and (keyboard.capacity or not self._lacks_keys(run)):
                 pending += run
                 continue
             await self._type_keys(pending)
@@ -103,9 +105,10 @@ class Input:
     async def type_as_block(self, text: str) -> None:
         """Paste text, or type it if the app does not paste."""
         # A first key replaces a selection, or opens a spreadsheet's cell, as pasting would not.
-        await self._type_keys(text[0])
-        if not await self.paste(text[1:]):
-            await self._type_keys(text[1:])
+        typed = 0 if self._lacks_keys(text[0]) and not self._x.keyboard.capacity else 1
+        await self._type_keys(text[:typed])
+        if text[typed:] and not await self.paste(text[typed:]):
+            await self._type_keys(text[typed:])
 
     async def paste(self, text: str) -> bool:
         """Insert text as it is and put the clipboard back. False if the app did not take it."""
@@ -185,6 +188,9 @@ class Input:
         await asyncio.sleep(_FRAME / 2)
         if window := self._x.windows.active():
             await self._x.windows.ping(window, BUSY_AFTER)
+
+    def _lacks_keys(self, text: str) -> bool:
+        return bool(self._x.keyboard.unbound(map(keysyms.of_character, text)))
 
     async def _type_keys(self, text: str) -> None:
         keyboard = self._x.keyboard

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _SERVER_DEADLINE = 5.0
 
 # python-xlib would import these while it connects, in each sandbox rather than once in the fork server.
-for _module in ("support.unix_connect", *(f"ext.{name}" for _, name in ext.__extensions__)):
+for _module in ("support.unix_connect", *(f"ext.{name}" for _, name in vars(ext)["__extensions__"])):
     importlib.import_module(f"Xlib.{_module}")
 
 

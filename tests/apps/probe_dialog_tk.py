@@ -1,0 +1,24 @@
+#!/usr/bin/python3
+"""probe_dialog_tk.py FILE: a Tk dialog, which has no accessibility tree. Submit writes its answers to FILE."""
+
+import json
+import sys
+import tkinter as tk
+from pathlib import Path
+
+
+def submit():
+    Path(sys.argv[1]).write_text(json.dumps({"city": city.get(), "express": express.get()}))
+    root.destroy()
+
+
+root = tk.Tk()
+root.title("Delivery")
+root.attributes("-type", "dialog")
+city, express = tk.StringVar(value="Springfield"), tk.BooleanVar()
+tk.Label(root, text="Destination").grid(row=0, column=0, padx=20, pady=15)
+tk.Entry(root, textvariable=city).grid(row=0, column=1, padx=20)
+tk.Checkbutton(root, text="Express shipping", variable=express).grid(row=1, column=1)
+tk.Button(root, text="Cancel", command=root.destroy).grid(row=2, column=0, pady=15)
+tk.Button(root, text="Submit", command=submit).grid(row=2, column=1)
+root.mainloop()

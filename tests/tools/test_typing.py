@@ -1,0 +1,114 @@
+import string
+
+import pytest
+
+from tests.rig.waiting import until
+from tests.tools.probe import Probe, launch, wait_for_file
+
+MANY_SCRIPTS = "Ünï É ß привет مرحبا 😀👍🏽 " + "".join(map(chr, range(0x4E00, 0x4E64)))
+PRINTABLE = string.printable[:95] + "ÄéßØ"
+
+
+def test_any_script_arrives_and_is_read_back(agent, probe):
+    reply = agent.call("type_text", text=MANY_SCRIPTS)
+    assert probe.line() == MANY_SCRIPTS
+    assert MANY_SCRIPTS[-20:] in reply.text
+    agent.call("type_text", text="-new", clear_first=True)
+    assert probe.line() == "-new"
+
+
+def test_caps_lock_neither_alters_text_nor_is_lost(agent, probe):
+    agent.call("press_key", combo="Caps_Lock")
+    agent.call("type_text", text="aB é")
+    agent.call("press_key", combo="c")
+    probe.wait_for_line("aB éC")
+
+
+@pytest.mark.parametrize("layout", ["fr", "de", "us,ru"])
+def test_the_layout_of_the_persons_keyboard_does_not_matter(host, persons_screen, layout):
+    persons_screen.run("setxkbmap", layout)
+    agent = host.connect(env=persons_screen.env | {"SANDBOXD_WAIT_USER": "0"})
+    probe = Probe(agent)
+    # A key of the person's makes their layout the current one in Xephyr.
+    (xephyr,) = persons_screen.windows()
+    persons_screen.run(
+        "xdotool", "windowactivate", "--sync", str(xephyr), "mousemove", "800", "700", "key", "End"
+    )
+    probe.wait("key")
+    agent.call("type_text", text=PRINTABLE)
+    assert probe.line() == PRINTABLE
+    assert len(probe.events("key")) > len(PRINTABLE)
+
+
+def test_a_layout_set_inside_the_sandbox_does_not_matter(agent, probe):
+    agent.call("type_text", text="é")
+    agent.call("launch_app", command="setxkbmap fr", settle=20)
+    agent.call("type_text", text=PRINTABLE)
+    assert probe.line() == "é" + PRINTABLE
+
+
+def test_a_mismatch_is_an_error(agent, probe):
+    agent.call("press_key", combo="Tab")
+    reply = agent.try_call("type_text", text="abcdef")
+    assert reply.is_error
+    assert "holds 'abc'" in reply.text
+
+
+def test_what_cannot_be_typed_is_refused_whole(agent):
+    assert "launch_app" in agent.try_call("type_text", text="nowhere").text
+    probe = Probe(agent)
+    for arguments in ({"text": "a\x1bb"}, {"text": "a", "ref": 9999}, {"text": "a", "into": "No such field"}):
+        assert agent.try_call("type_text", **arguments).is_error
+    assert "pagedown" in agent.try_call("press_key", combo="ctrl+pagedwn").text
+    assert not probe.events("key")
+
+
+def test_a_long_document_is_exact_and_leaves_the_clipboard(agent, tmp_path):
+    document = "".join(f"\t{number} 行 ünï {'x' * 60}\n" for number in range(3000))
+    launch(agent, "mousepad", "long.txt")
+    agent.call("type_text", text="copied by the app")
+    agent.call("press_key", combo="ctrl+a")
+    agent.call("press_key", combo="ctrl+c")
+    assert agent.call("type_text", text=document).size < 2000
+    agent.call("press_key", combo="ctrl+s")
+    wait_for_file(tmp_path / "long.txt", document.encode())
+    assert agent.call("clipboard").text == "copied by the app"
+
+    agent.call("press_key", combo="ctrl+a")
+    agent.call("press_key", combo="ctrl+c")
+    page = agent.call("clipboard", offset=200_000)
+    assert page.size < 12_000
+    assert f"of {len(document)}" in page.texts[0]
+    assert page.texts[1] == document[200_000:][: len(page.texts[1])]
+
+
+def test_a_terminal_gets_long_lines_and_any_script(agent, tmp_path):
+    text = f"{MANY_SCRIPTS}\r\n{'long é ' * 100}\n"
+    launch(agent, "xterm", "-e", "sh", "-c", "cat > got.txt")
+    agent.call("type_text", text=text)
+    wait_for_file(tmp_path / "got.txt", text.replace("\r", "").encode())
+
+
+def test_the_clipboard_is_set_pasted_and_cleared(agent, probe):
+    assert "empty" in agent.call("clipboard").text
+    agent.call("clipboard", text="剪贴板 é")
+    agent.call("press_key", combo="Ctrl+V", repeat=2)
+    probe.wait_for_line("剪贴板 é" * 2)
+    agent.call("clipboard", action="clear")
+    assert "empty" in agent.call("clipboard").text
+
+
+def test_cancelling_leaves_no_key_down(agent, probe):
+    typing = agent.start("type_text", text=("A" * 300 + "\n") * 300)
+    probe.wait("key")
+    agent.cancel(typing)
+    agent.call("press_key", combo="F5")
+    until(lambda: probe.events("key_up")[-1]["name"] == "F5")
+    assert len(probe.events("key")) == len(probe.events("key_up")) < 90_000
+
+
+def test_two_calls_at_once_do_not_mix(agent, probe):
+    texts = ["é" + "a" * 100, "ü" + "b" * 100]
+    for call in [agent.start("type_text", text=text) for text in texts]:
+        assert not call.result(60).is_error
+    assert probe.line() == "".join(texts)

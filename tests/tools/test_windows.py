@@ -1,0 +1,79 @@
+from tests.tools.probe import Probe, launch
+
+
+def by_title(agent, **options):
+    return {window["title"]: window for window in agent.call("list_windows", **options).json}
+
+
+def place(window):
+    return [window[key] for key in "xywh"]
+
+
+def test_a_new_window_moves_no_other(agent):
+    assert agent.call("list_windows").json == []
+    editor = launch(agent, "mousepad").json["window"]
+    launch(agent, "xterm", "-T", "Two 窗", "-e", "cat")
+    windows = by_title(agent)
+    assert place(windows[editor["title"]]) == place(editor)
+    assert windows[editor["title"]]["hidden"]
+    assert windows["Two 窗"]["active"]
+    assert windows["Two 窗"].keys() >= {"id", "title", "pid", "x", "y", "w", "h", "area"}
+
+
+def test_arranging(agent):
+    first, _, third = (Probe(agent, title) for title in ("One", "Two", "Three"))
+    agent.call("manage_window", action="move", title_contains="one", x=100, y=120, w=600, h=400)
+    assert place(by_title(agent)["One"]) == [100, 120, 600, 400]
+    agent.call("manage_window", action="resize", w=700, h=450)
+    assert place(by_title(agent)["One"]) == [100, 120, 700, 450]
+    assert "One" not in by_title(agent, limit=2)
+    agent.call("click", x=100 + 407, y=120 + 257)
+    assert first.wait("press")[0]["on"] == "square"
+
+    agent.call("manage_window", action="side_by_side", window_id=third.window["id"], other="One")
+    windows = by_title(agent)
+    assert [(windows[title]["x"], windows[title]["w"]) for title in ("Three", "One")] == [
+        (0, 640),
+        (640, 640),
+    ]
+    assert [title for title, window in windows.items() if window.get("hidden")] == ["Two"]
+
+    agent.call("manage_window", action="maximize", title_contains="Two")
+    assert {tuple(place(window)) for window in by_title(agent).values()} == {tuple(place(first.window))}
+    assert "2 windows match" in agent.try_call("manage_window", action="close", title_contains="T").text
+    assert 'Focus moved to "One"' in agent.call("manage_window", action="focus", title_contains="One").text
+    agent.call("type_text", text="here")
+    assert first.line() == "here"
+    agent.call("manage_window", action="close")
+    agent.call("wait_window", window_id=first.window["id"], gone=True)
+    assert by_title(agent).keys() == {"Two", "Three"}
+
+
+def test_closing_lets_the_app_ask(agent):
+    launch(agent, "mousepad")
+    agent.call("type_text", text="unsaved")
+    reply = agent.call("manage_window", action="close")
+    assert "still open" in reply.text
+    assert agent.call("wait_window", title_contains="Save Changes").json["id"]
+
+
+def test_waiting_for_a_window(agent):
+    waiting = agent.start("wait_window", title_contains="RENAMED", timeout=60)
+    launch(agent, "xterm", "-T", "Plain", "-e", "sh", "-c", r"read _; printf '\033]0;renamed (.*)\007'; cat")
+    timed_out = agent.try_call("wait_window", title_contains="renamed", timeout=0.05)
+    assert timed_out.is_error
+    assert '"Plain"' in timed_out.text
+    agent.call("press_key", combo="Return")
+    assert waiting.result(60).json["title"] == "renamed (.*)"
+    assert agent.try_call("wait_window", window_id="abc").is_error
+
+
+def test_waiting_for_text_and_stillness(agent, probe):
+    assert agent.try_call("wait_for", text="Finished", timeout=0.05).is_error
+    agent.call("click", text="Work")
+    agent.call("wait_for", text="Finished")
+    assert len(probe.wait("finished")) == 1
+    agent.call("click", text="Work")
+    agent.call("wait_for", quiet=0.7)
+    assert len(probe.events("finished")) == 2
+    agent.call("wait_for", text="Working", gone=True, timeout=0.5)
