@@ -13,7 +13,9 @@ class Signals:
         self.messages = []
         argv = ["busctl", f"--address={host.bus_address()}", "--json=short", "monitor"]
         self._monitor = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        self._reader = threading.Thread(target=lambda: self.messages.extend(map(json.loads, self._monitor.stdout)))
+        self._reader = threading.Thread(
+            target=lambda: self.messages.extend(map(json.loads, self._monitor.stdout))
+        )
         self._reader.start()
         until(lambda: host.busctl("call", NAME, "/", "org.freedesktop.DBus.Peer", "Ping") and self.messages)
 

@@ -28,5 +28,7 @@ def within(seconds, check, what=None):
     while not check():
         spent = time.monotonic() - began
         late = spent - (_cpu_starved() - starved) > seconds or spent > seconds + 20
-        assert not late, f"after {spent:.1f} s, still waiting for {what() if callable(what) else what or check}"
+        assert not late, (
+            f"after {spent:.1f} s, still waiting for {what() if callable(what) else what or check}"
+        )
         time.sleep(0.005)
