@@ -124,7 +124,7 @@ async def name_the_nameless(app: App, nodes: Sequence[Node], context: Sequence[N
         is_generic = app.toolkit.names_by_class and node.role == "page tab"
         if (is_generic or not node.name) and node.role in roles.CONTROLS - roles.FIELDS | {"list item"}:
             words = (n.name for n in node.subtree() if n.role == "label" and not _is_in_list(n, node))
-            node.label = " ".join(filter(None, words))
+            node.label = " ".join(dict.fromkeys(filter(None, words)))
     nameless = [node for node in nodes if _needs_name(node)]
     if not nameless:
         return

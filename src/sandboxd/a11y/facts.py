@@ -43,7 +43,7 @@ def coordinate_type(app: App) -> int:
 
 def at_point(node: Node, member: str, x: int, y: int) -> Call:
     """A Component call that takes a point, given on the screen."""
-    left, top = node.window.origin
+    left, top = node.shift
     return protocol.method(f"Component.{member}", "iiu", x - left, y - top, coordinate_type(node.app))
 
 
@@ -59,8 +59,19 @@ async def read_rects(app: App, nodes: Sequence[Node]) -> None:
     for node, box in zip(nodes, await ask_each(app, nodes, call), strict=True):
         node.rect = None
         if box and box[2] > 0 and box[3] > 0 and abs(box[0]) < _FAR_AWAY and abs(box[1]) < _FAR_AWAY:
-            left, top = node.window.origin if shifted else (0, 0)
+            left, top = node.shift if shifted else (0, 0)
             node.rect = Rect(box[0] + left, box[1] + top, box[2], box[3])
+
+
+def anchor(popover: Node) -> None:
+    """GTK 4 gives a popover the place of its button. The popup of its size is where it really is."""
+    if not popover.rect or not popover.window.popups:
+        return
+    x, y, w, h = popover.rect
+    real = min(popover.window.popups, key=lambda r: (abs(r.w - w) + abs(r.h - h), abs(r.x - x) + abs(r.y - y)))
+    popover.rect = Rect(real.x + (real.w - w) // 2, real.y + (real.h - h) // 2, w, h)
+    left, top = popover.shift
+    popover.origin = left + popover.rect.x - x, top + popover.rect.y - y
 
 
 async def read_kinds(app: App, nodes: Sequence[Node]) -> None:

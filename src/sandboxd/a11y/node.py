@@ -38,8 +38,10 @@ class Node:
     clickable: bool = False
     cell: tuple[int, int] | None = None
     """Row and column in a sheet, whose cells get a new path at each reading."""
-    origin: tuple[int, int] = (0, 0)
-    """On a window: what to add to the rectangles within it."""
+    origin: tuple[int, int] | None = None
+    """On a window or popover: what to add to the rectangles within it."""
+    popups: tuple[Rect, ...] = ()
+    """On a window: where its app's popups are."""
     _kept: "Node | None" = None
 
     def __eq__(self, other: object) -> bool:
@@ -75,6 +77,13 @@ class Node:
         while node.parent:
             node = node.parent
         return node
+
+    @property
+    def shift(self) -> tuple[int, int]:
+        node: Node | None = self
+        while node and not node.origin:
+            node = node.parent
+        return node.origin if node and node.origin else (0, 0)
 
     def ancestors(self) -> "Iterator[Node]":
         node = self.parent

@@ -108,7 +108,7 @@ def is_class_name(name: str, *, of_container: bool) -> bool:
 
 def is_popover(name: str) -> bool:
     """GTK 4 lists a popover below its button, though it is a window of its own that nothing clips."""
-    return "Popover" in name and "MenuBar" not in name
+    return name.endswith(("Popover", "PopoverMenu"))
 
 
 def is_text_run(role: str, interfaces: frozenset[str]) -> bool:

@@ -192,6 +192,10 @@ class Walk:
             parent.role == "combo box" and node.role == "list"
         )
         if floats:
+            # In Qt 5 the list of a closed combo box claims to show.
+            node.showing &= parent.role != "combo box" or bool(node.window.popups)
+            if node.role == "popup menu" and self._toolkit.window_coordinates:
+                facts.anchor(node)
             return
         node.clip = parent.clip
         clips = parent.role == "scroll pane" or parent.role in roles.LISTS or self._toolkit.all_clip
@@ -210,8 +214,10 @@ class Walk:
         """A hidden page claims to be visible too, but only scrolling or a menu counts."""
         parent = node.parent
         assert parent
+        if parent.role == "combo box":
+            return False
         if node.role in roles.POPUPS or parent.role in roles.POPUPS:
-            return self._menus and parent.role != "combo box"
+            return self._menus
         if parent.role == "page tab":
             return bool(parent.states & State.SELECTED)
         scrollers = ("scroll pane", "viewport", *roles.LISTS, *roles.DOCUMENTS)

@@ -134,6 +134,10 @@ class Views:
             return None
         node.showing = bool(node.states & State.SHOWING) or not app.toolkit.reports_showing
         window = await self._window_of(chain[0])
+        for link in chain:
+            if link.role == "popup menu" and app.toolkit.window_coordinates:
+                await facts.read_rects(app, [link])
+                facts.anchor(link)
         return (node, window) if window else None
 
     def blocker(self, window: Window) -> Window | None:
@@ -154,7 +158,7 @@ class Views:
         for pid in pids & {top.app.pid} or pids:
             for window_id, frame in (await self._pair(top.app, pid)).items():
                 if frame.path == top.path:
-                    top.origin, top.rect = frame.origin, frame.rect
+                    top.origin, top.rect, top.popups = frame.origin, frame.rect, frame.popups
                     return next((window for window in windows if window.id == window_id), None)
         return None
 
@@ -189,6 +193,7 @@ class Views:
                     x, y, w, h = window.rect
                     top.origin = x + (w - top.rect.w) // 2, y + (h - top.rect.h) // 2
                 top.rect = window.rect
+                top.popups = tuple(popup.rect for popup in popups if popup.pid == pid)
         return paired
 
 
