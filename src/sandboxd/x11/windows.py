@@ -11,6 +11,7 @@ from Xlib.ext import res
 from Xlib.protocol import request
 
 from sandboxd.model import Rect
+from sandboxd.x11 import compound_text
 from sandboxd.x11.connection import Connection, answer, property_value
 
 _PROPERTIES = (
@@ -65,7 +66,10 @@ class Windows:
         self._tokens = itertools.count(1)
         self._echoes: dict[int, bool] = {}
         self._relevant: set[int] = set()
-        connection.root.change_attributes(event_mask=X.PropertyChangeMask | X.SubstructureNotifyMask)
+        # Qt answers a ping to those who select StructureNotify.
+        connection.root.change_attributes(
+            event_mask=X.PropertyChangeMask | X.SubstructureNotifyMask | X.StructureNotifyMask
+        )
         connection.listen(X.PropertyNotify, self._on_property)
         connection.listen(X.ClientMessage, self._on_message)
         for kind in (X.MapNotify, X.UnmapNotify, X.DestroyNotify, X.ConfigureNotify, X.ReparentNotify):
@@ -178,7 +182,6 @@ class Windows:
             return None
         atom = self._x.atom
         name = "_NET_WM_NAME" if values["_NET_WM_NAME"] else "WM_NAME"
-        is_latin = values[name] and asked[name].property_type == Xatom.STRING
         instance, wm_class, *_ = [*_text(values["WM_CLASS"], "latin-1").split("\0"), ""]
         types, states = list(values["_NET_WM_WINDOW_TYPE"]), list(values["_NET_WM_STATE"])
         kind = next(
@@ -188,7 +191,7 @@ class Windows:
             kind = "popup"
         return Window(
             id=window_id,
-            title=_text(values[name], "latin-1" if is_latin else "utf-8"),
+            title=self._title(asked[name].property_type, values[name]) if values[name] else "",
             pid=self._pid(window_id) or next(iter(values["_NET_WM_PID"]), None),
             rect=Rect(origin.x, origin.y, size.width, size.height),
             wm_class=wm_class,
@@ -199,6 +202,11 @@ class Windows:
             transient_for=next(iter(values["WM_TRANSIENT_FOR"]), None),
             answers_pings=atom("_NET_WM_PING") in list(values["WM_PROTOCOLS"]),
         )
+
+    def _title(self, encoding: int, value: Any) -> str:
+        if encoding == self._x.atom("COMPOUND_TEXT") and isinstance(value, bytes):
+            return compound_text.decode(value)
+        return _text(value, "latin-1" if encoding == Xatom.STRING else "utf-8")
 
     def _pid(self, window_id: int) -> int | None:
         """The server knows it even for Tk and Java, which do not set _NET_WM_PID."""
