@@ -1,0 +1,3 @@
+- insert:
+    - id: sandboxd
+      name: dsh-plugin-sandboxd
