@@ -2,14 +2,16 @@
 
 import contextlib
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-_CHROMIUM = re.compile(
-    r"(chromium|chrome|google-chrome|brave|microsoft-edge|vivaldi)(-browser|-stable|-beta)*"
-)
-_CHROMIUM_FLAGS = ("--force-renderer-accessibility", "--no-first-run", "--password-store=basic")
+_CHROMIUM_FLAGS = "--force-renderer-accessibility --no-first-run --password-store=basic"
+# As root, Chromium does not start with its own sandbox, and nags without it.
+_AS_ROOT = {
+    "CHROME_EXTRA_FLAGS": f"{_CHROMIUM_FLAGS} --no-sandbox --test-type",
+    "ELECTRON_DISABLE_SANDBOX": "1",
+    "QTWEBENGINE_DISABLE_SANDBOX": "1",
+}
 
 _FIREFOX_DEFAULTS = """
 pref("browser.preonboarding.enabled", false);
@@ -54,26 +56,20 @@ _GTK_SETTINGS = "[Settings]\ngtk-enable-animations=false\ngtk-cursor-blink=false
 _FIRST_FILES = {
     ".config/gtk-3.0/settings.ini": _GTK_SETTINGS,
     ".config/gtk-4.0/settings.ini": _GTK_SETTINGS,
-    ".config/chromium/First Run": "",
-    ".config/google-chrome/First Run": "",
     ".config/libreoffice/4/user/registrymodifications.xcu": _OFFICE_SETTINGS,
 }
 
 
-def prepare(argv: Sequence[str], environment: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """All but Chromium's flags go by the environment and the private home, and so pass through wrappers."""
+def prepare(environment: Mapping[str, str]) -> dict[str, str]:
+    """All goes by the environment and the private home, and so passes through wrapper scripts."""
     if home := environment.get("HOME"):
         for name, text in _FIRST_FILES.items():
             _create(Path(home, name), text)
-    adapted = {"MOZ_DEFAULT_PREFS": _FIREFOX_DEFAULTS, **environment}
+    adapted = {"MOZ_DEFAULT_PREFS": _FIREFOX_DEFAULTS, "CHROME_EXTRA_FLAGS": _CHROMIUM_FLAGS}
+    adapted |= (_AS_ROOT if os.geteuid() == 0 else {}) | dict(environment)
     # Qt 6.4 never registers if it is given the address. Without it, toolkits ask org.a11y.Bus.
     adapted.pop("AT_SPI_BUS_ADDRESS", None)
-    flags: list[str] = []
-    if argv and _CHROMIUM.fullmatch(os.path.basename(argv[0])):
-        flags += _CHROMIUM_FLAGS
-        if os.geteuid() == 0:  # As root it does not start with its own sandbox, and nags without it.
-            flags += ["--no-sandbox", "--test-type"]
-    return [*argv[:1], *(flag for flag in flags if flag not in argv), *argv[1:]], adapted
+    return adapted
 
 
 def _create(path: Path, text: str) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from Xlib import Xatom
+
 from sandboxd.a11y import launching
 from sandboxd.a11y.client import Accessibility
 from sandboxd.computer.elements.clicks import Clicks
@@ -25,6 +27,8 @@ class Elements:
     """Making one costs nothing. `open` must finish before the first app starts."""
 
     def __init__(self, session: Session, refs: Refs, x: XClient, keys: Input) -> None:
+        self._address = session.bus_address
+        self._x = x
         self._accessibility = Accessibility(session.bus_address)
         views = Views(self._accessibility, x)
         self._targets = Targets(views, refs, x)
@@ -36,6 +40,10 @@ class Elements:
 
     async def open(self) -> None:
         """Join the bus and tell toolkits that accessibility is on."""
+        # Qt 5 finds the bus only here.
+        x = self._x.connection
+        x.root.change_property(x.atom("AT_SPI_BUS"), Xatom.STRING, 8, self._address.encode())
+        x.display.flush()
         await self._accessibility.open()
 
     async def close(self) -> None:
@@ -45,7 +53,7 @@ class Elements:
         self, argv: Sequence[str], environment: Mapping[str, str]
     ) -> tuple[list[str], dict[str, str]]:
         """The command and environment with which a program has a tree and no first-run dialog."""
-        return launching.prepare(argv, environment)
+        return list(argv), launching.prepare(environment)
 
     async def until_readable(self, window: Window, timeout: float) -> bool:
         """Wait until a new window has a tree. False, and soon, for an app that has none."""

@@ -38,13 +38,6 @@ class Values:
 
     async def enter_text(self, target: Target, text: str) -> Outcome:
         text = typable(text)
-        if block := self._targets.block(target.ref):
-            await self._input.click(*block.rect.centre)
-            await self._input.settle()
-            await self._overtype(text)
-            return Outcome(
-                "key", f"Clicked {target.label} and typed over it. It cannot be read back.", block.rect.centre
-            )
         (node, _), place = await self._clicks.ready(target)
         return await self._enter(node, target.label, place, text)
 
