@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# Importing the JPEG plugin here spares each sandbox's first screenshot that work.
-from PIL import Image, ImageChops, ImageDraw, ImageFont, JpegImagePlugin
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 
+from sandboxd.computer import jpeg
 from sandboxd.computer.elements import Sighting
 from sandboxd.desktop.session import Session
 from sandboxd.errors import ToolError
@@ -18,12 +18,9 @@ from sandboxd.model import Picture, Rect
 from sandboxd.x11.client import XClient
 
 MAX_SIDE = 2000
-_QUALITY = 85
 _KEPT_FILES = 5
 _NOTICEABLE = 20
 _MARK_COLOURS = ("#c00000", "#0040c0", "#006020", "#8000a0")
-
-Image.preinit()
 
 
 class Shot(NamedTuple):
@@ -32,14 +29,11 @@ class Shot(NamedTuple):
 
 
 def encode(image: Image.Image, *, lossless: bool = False, full_colour: bool = False) -> Picture:
+    if not lossless:
+        return Picture(jpeg.encode(image, full_colour=full_colour))
     out = io.BytesIO()
-    if lossless:
-        image.save(out, "PNG", compress_level=1)
-        return Picture(out.getvalue(), "image/png")
-    image.save(
-        out, JpegImagePlugin.JpegImageFile.format, quality=_QUALITY, subsampling=0 if full_colour else 2
-    )
-    return Picture(out.getvalue())
+    image.save(out, "PNG", compress_level=1)
+    return Picture(out.getvalue(), "image/png")
 
 
 def describe(picture: Picture, region: Rect, size: tuple[int, int]) -> dict[str, Any]:
@@ -65,6 +59,7 @@ class Camera:
         self._x = x
         self._session = session
         self._last: tuple[object, Shot] | None = None
+        self._bands = jpeg.BandEncoder()
         self._files: deque[Path] = deque()
 
     def clip(self, region: Sequence[int]) -> Rect:
@@ -88,14 +83,16 @@ class Camera:
         key = self._x.screen.version(), region, max_side, tuple(marks), lossless
         if self._last and self._last[0] == key:
             return self._last[1]
-        image = self.grab(region)
-        scale = max(1, max(image.size) / min(max_side, MAX_SIDE))
-        if scale > 1:
-            size = max(1, round(region.w / scale)), max(1, round(region.h / scale))
-            image = image.resize(size, Image.Resampling.HAMMING, reducing_gap=1.0)
-        _draw_marks(image, marks, region, scale)
-        picture = encode(image, lossless=lossless, full_colour=bool(marks))
-        facts = describe(picture, region, image.size) | {
+        pixels = self._x.screen.pixels(region)
+        scale = max(1, max(pixels.size) / min(max_side, MAX_SIDE))
+        size = max(1, round(region.w / scale)), max(1, round(region.h / scale))
+        if marks or lossless:
+            image = jpeg.Band(pixels.size, size, 0, size[1]).of(pixels)
+            _draw_marks(image, marks, region, scale)
+            picture = encode(image, lossless=lossless, full_colour=True)
+        else:
+            picture = Picture(self._bands.encode(pixels, size))
+        facts = describe(picture, region, size) | {
             "source_size": [region.w, region.h],
             "capture": "screen" if region == self._x.screen.rect else "region_crop",
         }

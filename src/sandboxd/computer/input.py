@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 
+from sandboxd.computer import activity
 from sandboxd.errors import ToolError
 from sandboxd.settings import Settings
 from sandboxd.x11 import keysyms
@@ -105,8 +106,12 @@ class Input:
     async def type_as_block(self, text: str) -> None:
         """Paste text, or type it if the app does not paste."""
         # A first key replaces a selection, or opens a spreadsheet's cell, as pasting would not.
-        typed = 0 if self._lacks_keys(text[0]) and not self._x.keyboard.capacity else 1
-        await self._type_keys(text[:typed])
+        typed = int(
+            text[0] not in "\n\t" and (self._x.keyboard.capacity > 0 or not self._lacks_keys(text[0]))
+        )
+        await self._type_keys(text[0] if typed else "x")
+        if not typed:
+            await self.press("BackSpace")
         if text[typed:] and not await self.paste(text[typed:]):
             await self._type_keys(text[typed:])
 
@@ -154,7 +159,7 @@ class Input:
         window = window or windows.active()
         # A toolkit may answer a ping as it reads it, before it handles the events read along with it.
         responded = not window or (
-            await windows.ping(window, patience) and await windows.ping(window, patience)
+            await self._has_read(window, patience) and await self._has_read(window, patience)
         )
         await windows.sync_manager()
         if window and not window.answers_pings:
@@ -217,16 +222,22 @@ class Input:
         keyboard.prepare()
         if keyboard.unbound(wanted):
             await self.catch_up()
+            window = self._x.windows.active()
+            if window and not window.answers_pings and keyboard.would_rebind(wanted):
+                await self.settle(window, cap=_WINDOW_CAP)  # It may read its input on another thread.
             keyboard.bind(wanted)
             await self.catch_up()
 
     async def catch_up(self) -> None:
         """Wait until the active app has read all the keys sent so far."""
         window = self._x.windows.active()
-        if window and not window.answers_pings:
-            await self.settle(window, cap=_WINDOW_CAP)
-        elif window and not await self._x.windows.ping(window, _TYPING_DEADLINE):
+        if window and not await self._has_read(window, _TYPING_DEADLINE):
             raise ToolError(
                 f"{window} stopped responding, and may have got only part of the input.",
                 "Look at it before you send the rest.",
             )
+
+    async def _has_read(self, window: Window, timeout: float) -> bool:
+        if window.answers_pings or window.pid is None:
+            return await self._x.windows.ping(window, timeout)
+        return await activity.until_idle(self._x.connection, window.pid, timeout)

@@ -4,64 +4,118 @@ import asyncio
 import re
 import time
 
+from sandboxd.computer.computer import Computer
 from sandboxd.computer.elements import Elements, Field
-from sandboxd.computer.input import Input, typable
+from sandboxd.computer.input import typable
+from sandboxd.computer.refs import TextBlock
 from sandboxd.errors import ToolError
 from sandboxd.x11.windows import Window
 
-_PASTE_WHOLE_FROM = 2000
+_PASTE_LINE_FROM = 100
+"""Longer than the names and search terms that apps answer key by key. A key costs GTK over a millisecond."""
+_PASTE_DOCUMENT_FROM = 2000
 _READ_BACK_DEADLINE = 1.5
 _SHOWN = 120
 _TERMINAL = re.compile(r"(?i)term|rxvt|konsole|kitty|alacritty|tilix|^st(-|$)")
+_CLEAR_PROMPT = "ctrl+e", "ctrl+u"
+# In Tk and Motif, ctrl+a goes to the start of the line and ctrl+slash selects all.
+_SELECT_ALL_ANYWHERE = "ctrl+a", "ctrl+slash"
 
 
-async def type_at_caret(devices: Input, elements: Elements, window: Window, text: str, clear: bool) -> str:
+async def type_at_caret(computer: Computer, window: Window, text: str, clear: bool) -> str:
     """Gives the sentences for the reply. Raises ToolError if the field did not take the text as it is."""
     text = typable(text)
-    is_document = len(text) >= _PASTE_WHOLE_FROM
-    before = await elements.focused() if clear or is_document else None
+    devices = computer.input
+    before = await computer.elements.focused() if clear or len(text) >= _PASTE_LINE_FROM else None
     if clear:
         for combo in _clearing_keys(window, before):
             await devices.press(combo)
-    # In a text area a long document is meant as it stands, and auto-indent would only spoil it.
-    if is_document and before and before.editable and before.multiline and " cell" not in before.label:
+    if before and _is_for_pasting(text, before):
         await devices.type_as_block(text)
     else:
         await devices.type_text(text)
     await devices.catch_up()
+    return await _read_back(computer.elements, text)
+
+
+async def type_over_block(computer: Computer, block: TextBlock, text: str) -> str:
+    """Replace the content of the field in which OCR read `block`."""
+    text = typable(text)
+    devices = computer.input
+    await devices.click(*block.rect.centre)
+    await devices.settle()
+    window = computer.x.windows.active()
+    if window and _TERMINAL.search(window.wm_class):
+        return await type_at_caret(computer, window, text, clear=True)
+    plain = computer.camera.grab(block.rect)
+    for combo in _SELECT_ALL_ANYWHERE:
+        await devices.press(combo)
+    await devices.settle()
+    if computer.camera.grab(block.rect) == plain:
+        raise ToolError(
+            f"{block.text[:60]!r} was clicked but cannot be selected, so it is a label and nothing was typed.",
+            "Give the ref of the text in the field. Or click inside the field by x and y, and type with no ref.",
+        )
+    await devices.press("BackSpace")
+    await devices.type_text(text)
+    await devices.catch_up()
+    return f"Replaced {block.text[:60]!r}. {await _read_back(computer.elements, text)}"
+
+
+def _is_for_pasting(text: str, field: Field) -> bool:
+    if not _is_text_field(field):
+        return False
+    # In a text area a long document is meant as it stands, and auto-indent would only spoil it.
+    if re.search(r"[\n\t]", text):
+        return field.multiline and len(text) >= _PASTE_DOCUMENT_FROM
+    return len(text) >= _PASTE_LINE_FROM
+
+
+async def _read_back(elements: Elements, text: str) -> str:
     typed = f"Typed {len(text)} character{'s' * (len(text) != 1)}"
     field = await elements.focused()
     if field is None:
         return f"{typed}; the app does not tell what it received."
-    if re.search(r"[\n\t]", text):  # These keys may have moved the focus, or sent the text off.
-        holds = "" if not field.text else f", which holds {_excerpt(field.text, text)}"
-        return f"{typed}. The focus is on {field.label}{holds}."
-    if field.text is None or not field.editable:
-        return f"{typed} with the focus on {field.label}, which gives no text to read back."
+    if field.text is None or not _is_text_field(field):
+        return f"{typed}. The focus is on {field.label}, which gives no text to read back."
     deadline = time.monotonic() + _READ_BACK_DEADLINE
     # Browsers update their trees a little after the page.
-    while not _holds(field.text or "", text) and time.monotonic() < deadline:
+    while not _arrived(text, field.text or "") and time.monotonic() < deadline:
         await asyncio.sleep(0.02)
         field = await elements.focused() or field
-    if not _holds(field.text or "", text):
+    content = field.text or ""
+    if not _arrived(text, content):
         raise ToolError(
-            f"{typed}, but {field.label} holds {_excerpt(field.text or '', text)}.",
-            "The app changed or rejected the input. Check the field before you type again.",
+            f"{typed}, but {field.label} holds {_excerpt(content, text)}.",
+            "The app changed, indented or rejected the input. To set the whole content exactly, give ref.",
         )
-    return f"{typed} into {field.label}, which holds {_excerpt(field.text or '', text)}."
+    if _holds(content, text):
+        return f"{typed} into {field.label}, which holds {_excerpt(content, text)}."
+    return f"{typed}. The focus is on {field.label}, which holds {_excerpt(content, text)}."
+
+
+def _arrived(text: str, content: str) -> bool:
+    """Return and Tab may move the focus or send the text off, so then only what follows them must be here."""
+    first, *others = re.split(r"[\n\t]", text)
+    stayed = bool(first.strip()) and "\n" in text and "\n" in content and _holds(content, first)
+    return _holds(content, text if stayed or not others else others[-1])
 
 
 def _clearing_keys(window: Window, field: Field | None) -> tuple[str, ...]:
     if _TERMINAL.search(window.wm_class):
-        return "ctrl+e", "ctrl+u"
-    if field is None:  # In Tk and Motif, ctrl+a goes to the start of the line.
-        return "ctrl+a", "BackSpace", "shift+End", "BackSpace"
-    if not field.editable or " cell" in field.label:
+        return _CLEAR_PROMPT
+    if field is None:
+        return *_SELECT_ALL_ANYWHERE, "BackSpace"
+    if not _is_text_field(field):
         raise ToolError(
             f"The focus is on {field.label}, not in a text field, so clear_first could delete anything.",
             "Nothing was typed. Name the field with ref or into, or leave out clear_first.",
         )
     return "ctrl+a", "BackSpace"
+
+
+def _is_text_field(field: Field) -> bool:
+    return field.editable and not re.match(r"\[\d+\] (table cell|terminal)", field.label)
 
 
 def _holds(content: str, text: str) -> bool:

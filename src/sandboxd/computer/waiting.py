@@ -1,16 +1,63 @@
-"""Waiting on the screen's pixels."""
+"""Waiting on the screen's pixels, and for text that either a tree or OCR may show."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from PIL import ImageChops
 
 from sandboxd.computer.computer import Computer
+from sandboxd.computer.refs import TextBlock
 from sandboxd.computer.screen_text import squeezed
+from sandboxd.errors import ToolError
 
 _LOOK_EVERY = 0.04
 _CARET_AREA = 400
+
+T = TypeVar("T")
+
+
+async def has_tree(computer: Computer) -> bool:
+    """False if the active window is one that only OCR can read."""
+    window = computer.x.windows.active()
+    return window is None or await computer.elements.has_tree(window)
+
+
+async def by_tree_or_ocr(
+    computer: Computer,
+    by_tree: Callable[[float], Awaitable[T]],
+    by_ocr: Callable[[float], Awaitable[T]],
+    timeout: float,
+) -> T:
+    """Give the time to the search that suits the active window, and choose anew if another becomes active."""
+    deadline = time.monotonic() + timeout
+    while True:
+        async with _until_focus_moves(computer, timeout=deadline - time.monotonic()):
+            search = by_tree if await has_tree(computer) else by_ocr
+            return await search(max(0, deadline - time.monotonic()))
+
+
+@contextlib.asynccontextmanager
+async def _until_focus_moves(computer: Computer, timeout: float) -> AsyncIterator[None]:
+    """Abandon the block if another window becomes active within `timeout`."""
+
+    def active_id() -> int | None:
+        window = computer.x.windows.active()
+        return window.id if window else None
+
+    async def watch(first: int | None) -> None:
+        if await computer.x.connection.until(lambda: active_id() != first, timeout):
+            limit.reschedule(0)
+
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(None) as limit:
+            watcher = asyncio.create_task(watch(active_id()))
+            try:
+                yield
+            finally:
+                watcher.cancel()
 
 
 async def until_still(computer: Computer, seconds: float, timeout: float) -> bool:
@@ -32,10 +79,7 @@ async def until_still(computer: Computer, seconds: float, timeout: float) -> boo
 
 async def until_text(computer: Computer, text: str, gone: bool, timeout: float) -> str | None:
     """Wait until OCR finds text in the active window, or no longer does. None when the time is up."""
-    async for _ in _redraws(computer, timeout):
-        window = computer.x.windows.active()
-        region = computer.camera.clip(window.rect) if window else computer.x.screen.rect
-        blocks = await computer.screen_text.read(region)
+    async for blocks in _readings(computer, timeout):
         ref = next((ref for ref, block in blocks.items() if squeezed(text) in squeezed(block.text)), None)
         is_there = squeezed(text) in squeezed("".join(block.text for block in blocks.values()))
         if gone and not is_there:
@@ -45,14 +89,38 @@ async def until_text(computer: Computer, text: str, gone: bool, timeout: float) 
     return None
 
 
-async def _redraws(computer: Computer, timeout: float) -> AsyncIterator[None]:
-    """Yields at once, and again whenever the screen has been drawn on since."""
+async def until_block(computer: Computer, names: Sequence[str], timeout: float) -> int:
+    """The ref of the one block of the active window whose text is the first of `names` that OCR finds."""
+    blocks: dict[int, TextBlock] = {}
+    async for blocks in _readings(computer, timeout):
+        for name in names:
+            refs = [ref for ref, block in blocks.items() if _caption(block.text) == _caption(name)]
+            if len(refs) == 1:
+                return refs[0]
+            if refs:
+                places = ", ".join(f"[{ref}] at {blocks[ref].rect.centre}" for ref in refs[:10])
+                raise ToolError(f"{name[:60]!r} stands in {len(refs)} places: {places}.", "Give a ref.")
+    seen = ", ".join(f"[{ref}] {block.text[:40]}" for ref, block in list(blocks.items())[:30])
+    raise ToolError(
+        f"The active window has no tree, and OCR finds no block that is {' or '.join(map(repr, names)):.200}.",
+        f"It reads: {seen or 'nothing'}. Give a ref, or app to search another app.",
+    )
+
+
+def _caption(text: str) -> str:
+    return squeezed(text).rstrip(":：.…") or text
+
+
+async def _readings(computer: Computer, timeout: float) -> AsyncIterator[dict[int, TextBlock]]:
+    """The text of the active window: at once, and again whenever the screen has been drawn on since."""
     deadline = time.monotonic() + timeout
     while True:
         computer.x.ring.hide()
         version = computer.x.screen.version()
         is_last = time.monotonic() >= deadline
-        yield
+        window = computer.x.windows.active()
+        region = computer.camera.clip(window.rect) if window else computer.x.screen.rect
+        yield await computer.screen_text.read(region)
         if is_last or not await computer.x.screen.changed(version, deadline - time.monotonic()):
             return
         await asyncio.sleep(_LOOK_EVERY)

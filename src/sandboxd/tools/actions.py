@@ -1,20 +1,20 @@
 """Handlers of the tools that act. Each runs with the screen held."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Literal, NamedTuple
 
-from sandboxd.computer import windows
+from sandboxd.computer import waiting, windows
 from sandboxd.computer.camera import Shot, changed_share
 from sandboxd.computer.clicks import Landing, describe_change
 from sandboxd.computer.elements import Outcome, Target
 from sandboxd.computer.input import BUSY_AFTER
 from sandboxd.computer.launcher import last_output
-from sandboxd.computer.screen_text import squeezed
-from sandboxd.computer.typing import type_at_caret
+from sandboxd.computer.refs import TextBlock
+from sandboxd.computer.typing import type_at_caret, type_over_block
 from sandboxd.errors import ToolError
 from sandboxd.tools import arguments
-from sandboxd.tools.reads import has_tree, window_facts
+from sandboxd.tools.reads import window_facts
 from sandboxd.tools.replies import Call, Content, as_json
 from sandboxd.x11.pointer import BUTTONS
 from sandboxd.x11.windows import Window
@@ -87,12 +87,12 @@ async def type_text(call: Call, given: arguments.TypeText) -> Done:
     computer = call.computer
     if given.ref is not None or given.into:
         target = await _resolve(call, given.ref, given.into, None, given.app, "type")
+        if isinstance(block := computer.refs.get(target.ref), TextBlock):
+            return Done("key", await type_over_block(computer, block, given.text))
         return _by_element(await computer.elements.enter_text(target, given.text))
     window = windows.choose(computer.x.windows)
     call.progress(f"Typing {len(given.text)} characters")
-    return Done(
-        "key", await type_at_caret(computer.input, computer.elements, window, given.text, given.clear_first)
-    )
+    return Done("key", await type_at_caret(computer, window, given.text, given.clear_first))
 
 
 async def press_key(call: Call, given: arguments.PressKey) -> Done:
@@ -205,28 +205,20 @@ async def _resolve(
     purpose: Literal["click", "type", "set"] = "click",
 ) -> Target:
     computer = call.computer
+
+    def by_tree(patience: float) -> Awaitable[Target]:
+        return computer.elements.resolve(ref, text, role, app, purpose=purpose, patience=patience)
+
+    async def by_ocr(patience: float) -> Target:
+        names = [text] if isinstance(text, str) else text or []
+        return await computer.elements.resolve(await waiting.until_block(computer, names, patience))
+
+    patience = _STEP_PATIENCE if call.in_sequence else 0
     if ref is not None:
         await computer.screen_text.confirm(ref)
-    elif text and not role and not app and purpose == "click" and not await has_tree(computer):
-        ref = await _find_by_ocr(call, [text] if isinstance(text, str) else text)
-    patience = _STEP_PATIENCE if call.in_sequence else 0
-    return await computer.elements.resolve(ref, text, role, app, purpose=purpose, patience=patience)
-
-
-async def _find_by_ocr(call: Call, names: Sequence[str]) -> int:
-    window = windows.choose(call.computer.x.windows)
-    blocks = await call.computer.screen_text.read(call.computer.camera.clip(window.rect))
-    for name in names:
-        refs = [ref for ref, block in blocks.items() if squeezed(block.text) == squeezed(name)]
-        if len(refs) == 1:
-            return refs[0]
-        if refs:
-            places = ", ".join(f"[{ref}] at {blocks[ref].rect.centre}" for ref in refs[:10])
-            raise ToolError(f"{name[:60]!r} stands in {len(refs)} places: {places}.", "Give a ref.")
-    raise ToolError(
-        f"{window} has no tree, and OCR finds no text that is exactly {' or '.join(map(repr, names)):.200}.",
-        "See get_screen_text, or give app to search another app.",
-    )
+    elif text and not role and not app and purpose != "set":
+        return await waiting.by_tree_or_ocr(computer, by_tree, by_ocr, patience)
+    return await by_tree(patience)
 
 
 def _by_element(outcome: Outcome) -> Done:

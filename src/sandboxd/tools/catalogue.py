@@ -41,6 +41,8 @@ OPS = {
     "element_info": "element_info",
     "screen_text": "get_screen_text",
     "screenshot": "screenshot",
+    "screen_layout": "get_screen_layout",
+    "last_click_image": "get_last_click_image",
 }
 """The tool behind each op of act_sequence."""
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from sandboxd.computer.changes import Changes
+from sandboxd.computer.waiting import has_tree
 from sandboxd.errors import ToolError
 from sandboxd.tools import actions, arguments, reads
 from sandboxd.tools.replies import BUDGET, Call, Content, cut, shown, size
@@ -74,7 +75,7 @@ async def observe(call: Call, given: arguments.Action, bytes_used: int) -> Conte
         await call.computer.input.settle(quiet=0.05, cap=0.4, patience=0.2)
         if given.observe == "screenshot":
             return await reads.screenshot(call, arguments.Screenshot())
-        if await reads.has_tree(call.computer):
+        if await has_tree(call.computer):
             view = await call.computer.elements.tree(diff=given.observe == "diff")
         else:
             (blocks,) = await reads.get_screen_text(call, arguments.GetScreenText())

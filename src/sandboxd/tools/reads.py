@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import functools
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 
 from sandboxd.computer import waiting, windows
 from sandboxd.computer.computer import Computer
@@ -12,12 +13,6 @@ from sandboxd.model import Rect
 from sandboxd.tools import arguments
 from sandboxd.tools.replies import BUDGET, Call, Content, as_json, fitting, head, shown
 from sandboxd.x11.windows import Window
-
-
-async def has_tree(computer: Computer) -> bool:
-    """False if the active window is one that only OCR can read."""
-    window = computer.x.windows.active()
-    return window is None or await computer.elements.has_tree(window)
 
 
 def window_facts(window: Window) -> dict[str, object]:
@@ -168,10 +163,7 @@ async def wait_for(call: Call, given: arguments.WaitFor) -> Content:
     if given.names_element:
         wanted = repr(given.text[:100]) if given.text else given.role or f"ref {given.ref}"
         call.progress(f"Waiting for {wanted}")
-        if given.text and not (given.role or given.app or given.ref) and not await has_tree(computer):
-            found = await waiting.until_text(computer, given.text, given.gone, given.timeout)
-        else:
-            found = await computer.elements.wait_for(**given.model_dump(exclude={"quiet"}))
+        found = await _await_element(computer, given)
         if found is None:
             raise ToolError(
                 f"Timed out: {wanted} {'is still there' if given.gone else 'did not appear'} after "
@@ -187,6 +179,16 @@ async def wait_for(call: Call, given: arguments.WaitFor) -> Content:
             )
         said.append(f"The screen has been still for {given.quiet:g} s.")
     return ["\n".join(said)]
+
+
+async def _await_element(computer: Computer, given: arguments.WaitFor) -> str | None:
+    def by_tree(timeout: float) -> Awaitable[str | None]:
+        return computer.elements.wait_for(given.text, given.role, given.app, given.ref, given.gone, timeout)
+
+    if not given.text or given.role or given.app or given.ref is not None:
+        return await by_tree(given.timeout)
+    by_ocr = functools.partial(waiting.until_text, computer, given.text, given.gone)
+    return await waiting.by_tree_or_ocr(computer, by_tree, by_ocr, given.timeout)
 
 
 async def sleep(_call: Call, given: arguments.Sleep) -> Content:

@@ -59,6 +59,10 @@ class Keyboard:
             keysym for keysym in dict.fromkeys(wanted) if not self.in_layout(keysym) and keysym not in bound
         ]
 
+    def would_rebind(self, wanted: Iterable[int]) -> bool:
+        """Whether `bind` has to take keys that earlier events may still rely on."""
+        return len(self.unbound(wanted)) > sum(not keysym for keysym in self._spare.values())
+
     def bind(self, wanted: Sequence[int]) -> None:
         """Make all these keysyms available. At most `capacity` of them may be missing from the layout."""
         needed = set(wanted)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import mss
 from mss.linux import xcb
@@ -22,6 +22,20 @@ _RELEASE_AFTER = 10.0
 with contextlib.suppress(mss.ScreenShotError):
     importlib.import_module("mss.linux.xshmgetimage")
     xcb.initialize()
+
+
+class Pixels(NamedTuple):
+    """A capture as the server gave it: blue, green, red and a spare byte."""
+
+    data: bytearray
+    size: tuple[int, int]
+
+    def rows(self, rows: range) -> memoryview:
+        stride = 4 * self.size[0]
+        return memoryview(self.data)[rows.start * stride : rows.stop * stride]
+
+    def image(self, rows: range) -> Image.Image:
+        return Image.frombytes("RGB", (self.size[0], len(rows)), self.rows(rows), "raw", "BGRX")
 
 
 class Screen:
@@ -57,6 +71,9 @@ class Screen:
         return await self._x.until(lambda: self._version != since, timeout)
 
     def grab(self, region: Rect) -> Image.Image:
+        return self.pixels(region).image(range(region.h))
+
+    def pixels(self, region: Rect) -> Pixels:
         """The pixels of a region that lies within the screen."""
         if self._capture is None:
             try:
@@ -71,7 +88,7 @@ class Screen:
         # The shared buffer is as large as the screen, which is much of an idle sandbox's memory.
         self._release = asyncio.get_running_loop().call_later(_RELEASE_AFTER, self.close)
         shot = self._capture.grab({"left": region.x, "top": region.y, "width": region.w, "height": region.h})
-        return Image.frombytes("RGB", (region.w, region.h), shot.raw, "raw", "BGRX")
+        return Pixels(shot.raw, (region.w, region.h))
 
     def close(self) -> None:
         if self._capture:
