@@ -154,7 +154,9 @@ class Settings(BaseSettings):
     paste_key: str = ""
     """The keys that paste, if an app needs other than the default."""
     wait_user: Seconds = 30
-    """How long an action waits while a person is using the Xephyr window."""
+    """How long an action waits while a person is using the Xephyr window. 0 takes no notice of them."""
+    record: Switch = False
+    """Keep the timeline and a picture of the screen after each call, for `sandboxd replay`."""
     xvfb_program: str = ""
     """Path of Xvfb, if it is not in a usual place."""
     xephyr_program: str = ""
@@ -167,6 +169,8 @@ class Settings(BaseSettings):
     """Path of at-spi2-registryd, if it is not in a usual place."""
     session_keys: Names = ()
     """Further `_meta` keys that hold a conversation's id. They are tried before the built-in ones."""
+    http_lease: Annotated[Seconds, Field(ge=1)] = 3600
+    """How long `sandboxd mcp --http` holds a sandbox after its last call."""
     max_sandboxes: Annotated[int, Field(gt=0, le=4096)] = 64
     """Cap on live sandboxes. The daemon reads it when it starts."""
     exit_after: Seconds = 30
