@@ -4,9 +4,17 @@ from collections.abc import Callable
 
 import click
 
+from sandboxd.cli.setup import dsh, servers
 from sandboxd.cli.setup.target import Target
 
-TARGETS: dict[str, Callable[[], Target]] = {}
+TARGETS: dict[str, Callable[[], Target]] = {
+    "dsh": dsh.Harness,
+    "claude-code": servers.claude_code,
+    "codex": servers.codex,
+    "gemini": servers.gemini,
+    "cursor": servers.cursor,
+    "opencode": servers.opencode,
+}
 
 
 @click.command()
@@ -15,9 +23,18 @@ TARGETS: dict[str, Callable[[], Target]] = {}
     "--print", "preview", is_flag=True, help="Show what would be run or written, and change nothing."
 )
 @click.option("--remove", is_flag=True, help="Undo the set-up.")
-def setup(target: str, preview: bool, remove: bool) -> None:
+@click.option(
+    "--profile",
+    "profiles",
+    multiple=True,
+    metavar="NAME",
+    help="For dsh: this profile, not web and headless.",
+)
+def setup(target: str, preview: bool, remove: bool, profiles: tuple[str, ...]) -> None:
     """Register sandboxd with a client."""
     if preview and remove:
         raise click.UsageError("Give --print or --remove, not both.")
-    chosen = TARGETS[target]()
+    if profiles and target != "dsh":
+        raise click.UsageError("Only dsh has profiles.")
+    chosen = dsh.Harness(profiles) if profiles else TARGETS[target]()
     click.echo(chosen.preview() if preview else chosen.remove() if remove else chosen.install())
