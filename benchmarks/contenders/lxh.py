@@ -1,0 +1,120 @@
+"""linux-x11-harness: a daemon, and a stdio proxy for each client."""
+
+import base64
+
+import psutil
+
+from benchmarks import install
+from benchmarks.contenders.base import Peer
+from benchmarks.meters import until
+from benchmarks.run import require
+
+_PROGRAM = install.PYTHON / "linux_x11_harness/bin/linux-x11-harness"
+# Where x11vnc is installed, the daemon serves its desktops on every interface with no password.
+_WITHOUT_NETWORK = ("unshare", "--user", "--map-current-user", "--net")
+
+
+class Lxh(Peer):
+    name = "lxh"
+    argv = (_PROGRAM, "mcp")
+    patience = 10
+
+    def prepare(self):
+        super().prepare()
+        self.daemon = self.desktop.spawn(*_WITHOUT_NETWORK, _PROGRAM, "serve")
+        # The proxy must find this daemon, or it would start one that has the network.
+        until((self.desktop.home / "linux-x11-harness.sock").exists, "no daemon")
+
+    def open_desktop(self):
+        """A new client, with a desktop of its own, as far as its first screenshot."""
+        self.client = self.connect()
+        made = self.call("lxh_display_create", preview=False).json
+        # Of its tools, only this one can picture a desktop that has no window.
+        reply = self.call("lxh_hover", display_id=made["display_id"], x=1, y=1, duration_ms=0)
+        require(self.image_in(reply), "no picture")
+
+    def daemon_processes(self):
+        return [psutil.Process(self.daemon.pid)]
+
+    def desktop_processes(self):
+        return psutil.Process(self.daemon.pid).children(recursive=True)
+
+    def desktop_files(self):
+        """It keeps none apart from its X server's."""
+        return []
+
+    def launch(self, title, argv):
+        super().launch(title, argv)
+        self._on_display("display_attach")
+
+    def tree(self):
+        window = {"pid": self.app.pid, "window_id": self.app.window}
+        return self._on_display("get_window_state", **window, include_tree=True, include_screenshot=False)
+
+    def find(self, _text):
+        """Only the whole tree gives an element's index."""
+        return self.tree()
+
+    def screenshot(self):
+        return self._on_display("capture_window", window_id=self.app.window)
+
+    def image_in(self, reply):
+        return base64.b64decode(reply.json["data"])
+
+    def windows(self):
+        return self._on_display("get_desktop_overview")
+
+    def probe_handles(self):
+        return self._indices(["Count", "Notes"])
+
+    def click_element(self, handle):
+        return self._on_display("click_element", pid=self.app.pid, index=handle)
+
+    def click_point(self, x, y):
+        return self._on_display("input_click", x=x, y=y)
+
+    def type_keys(self, text):
+        return self._on_display("input_type", text=text)
+
+    def type_into(self, handle, text):
+        return self._on_display("set_value", pid=self.app.pid, index=handle, value=text)
+
+    def write_and_save(self, text):
+        # Its typing stops at the first character that the keyboard lacks.
+        self._on_display("clipboard_set", text=text)
+        self._press("v", "Control_L")
+        self._press("s", "Control_L")
+
+    def calculate(self, buttons):
+        for index in self._indices(buttons):
+            self.click_element(index)
+        return self.tree()
+
+    def fill_column_and_save(self, cells):
+        # Its typing drops line ends.
+        for cell in cells:
+            self.type_keys(cell)
+            self._press("Return")
+        self._press("s", "Control_L")
+
+    def submit_form(self, fields):
+        # It cannot set the values of a page's controls, so this goes by keys.
+        self.tree()
+        for _, role, value in fields:
+            self._press("Tab")
+            self.type_keys(" " if role == "checkbox" else value)
+        self._press("Tab")
+        self._press("Return")
+
+    def _indices(self, names):
+        elements = self.tree().json["tree"]["elements"]
+        by_name = {element["name"]: element["index"] for element in elements}
+        if missing := [name for name in names if name not in by_name]:
+            raise LookupError(f"no {missing[0]!r} among the tree's {len(elements)} elements")
+        return [by_name[name] for name in names]
+
+    def _press(self, key, *modifiers):
+        self._on_display("input_key", key=key, modifiers=modifiers)
+
+    def _on_display(self, tool, **arguments):
+        return self.call(f"lxh_{tool}", display_id=self.desktop.env["DISPLAY"], **arguments)
