@@ -26,6 +26,10 @@
       <arg name="name" type="s" direction="in"/>
       <arg name="path" type="o" direction="out"/>
     </method>
+    <method name="FindSandbox">
+      <arg name="prefix" type="s" direction="in"/>
+      <arg name="name" type="s" direction="out"/>
+    </method>
     <method name="GetSandboxByPID">
       <arg name="pid" type="u" direction="in"/>
       <arg name="path" type="o" direction="out"/>
@@ -53,6 +57,11 @@
     <method name="GetEnvironment">
       <arg name="environment" type="as" direction="out"/>
     </method>
+    <method name="TakeOver"/>
+    <method name="HandBack"/>
+    <method name="GetUsage">
+      <arg name="usage" type="a{sv}" direction="out"/>
+    </method>
     <property name="Name" type="s" access="read"/>
     <property name="State" type="s" access="read"/>
     <property name="Client" type="s" access="read"/>
@@ -70,6 +79,8 @@
     <property name="Containment" type="s" access="read"/>
     <property name="Confinement" type="s" access="read"/>
     <property name="Exposures" type="as" access="read"/>
+    <property name="TakenOver" type="b" access="read"/>
+    <property name="Recording" type="s" access="read"/>
     <property name="Timestamp" type="t" access="read"/>
     <property name="LastActivity" type="t" access="read"/>
   </interface>

@@ -38,6 +38,10 @@ def data_dir(environment: Mapping[str, str]) -> Path:
     return data_home(environment) / "sandboxd"
 
 
+def recordings_dir(environment: Mapping[str, str]) -> Path:
+    return data_dir(environment) / "recordings"
+
+
 def slug(name: str) -> str:
     """The part of a user's text that is safe in a file or unit name. Several texts can share one."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:48].strip("-") or "sandbox"
@@ -66,9 +70,25 @@ class SandboxPaths:
         self.leader_socket = root / "leader"
         self.exec_socket = root / "exec"
         self.mcp_socket = root / "mcp"
+        self.view_socket = root / "view"
+        self.control_socket = root / "control"
         self.inside = root / "run"
         self.x_socket = self.inside / "X"
         self.xauthority = self.inside / "Xauthority"
         self.bus_socket = self.inside / "bus"
         self.i3_socket = self.inside / "i3.sock"
         self.tmp = self.inside / "tmp"
+
+
+class RecordingPaths:
+    """One recording's files."""
+
+    VERSION = 1
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.timeline = root / "timeline.jsonl"
+        self.frames = root / "frames"
+
+    def frame(self, entry: int) -> Path:
+        return self.frames / f"{entry:06}.jpg"

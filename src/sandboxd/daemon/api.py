@@ -22,6 +22,7 @@ OPTIONS: dict[str, tuple[str, str | None]] = {
     "Confinement": ("s", "confinement"),
     "Network": ("b", "network"),
     "Profile": ("s", "profile"),
+    "Record": ("b", "record"),
     "LingerUSec": ("t", "linger"),
     "IdleTimeoutUSec": ("t", "idle_timeout"),
     "MemoryMax": ("t", "memory_max"),

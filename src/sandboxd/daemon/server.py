@@ -22,6 +22,7 @@ from sandboxd.daemon.service import ManagerObject, ServiceBus
 from sandboxd.desktop import buses, parts
 from sandboxd.errors import InvalidArgs, StartFailed
 from sandboxd.gateway.listeners import Gateway
+from sandboxd.leader import journal
 from sandboxd.system import bus as dbus
 from sandboxd.system import linux
 from sandboxd.system.processes import readable
@@ -34,8 +35,7 @@ log = logging.getLogger(__name__)
 
 async def serve(forks: ForkServer, supervision: Mapping[str, str], embedded: bool) -> int:
     """Returns the exit status. Sandboxes live on whichever way the daemon goes."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("sandboxd").setLevel(logging.INFO)
+    journal.log_as_daemon()
     chosen = _own_settings()
     _allow_descriptors(_FDS_PER_SANDBOX * chosen.max_sandboxes)
     loop = asyncio.get_running_loop()

@@ -1,18 +1,19 @@
 """The D-Bus face of the manager. dbus/io.sandboxd.Supervisor1.xml is its contract."""
 
+import asyncio
 import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from typing import Annotated, Any
 
-from dbus_fast import Message, MessageType, PropertyAccess
+from dbus_fast import Message, MessageType, PropertyAccess, Variant
 from dbus_fast.aio import MessageBus
 from dbus_fast.annotations import DBusDict, DBusObjectPath, DBusSignature, DBusStr, DBusUInt32
 from dbus_fast.service import ServiceInterface, dbus_method, dbus_property, dbus_signal
 
 from sandboxd import __version__, runtime
-from sandboxd.daemon import api
+from sandboxd.daemon import api, names, usage
 from sandboxd.daemon.manager import Change, Manager
 from sandboxd.daemon.request import from_options
 from sandboxd.daemon.sandbox import Sandbox
@@ -21,7 +22,10 @@ from sandboxd.system import bus as dbus
 
 Strings = Annotated[list[str], DBusSignature("as")]
 
-_sender: ContextVar[str] = ContextVar("sender")
+_LEADER_PATIENCE = 0.5
+"""A frozen desktop must not hold up a listing."""
+
+sender: ContextVar[str] = ContextVar("sender")
 
 # Each property of a sandbox: its type and how to get it.
 PROPERTIES: dict[str, tuple[str, Callable[[Sandbox], Any]]] = {
@@ -42,6 +46,8 @@ PROPERTIES: dict[str, tuple[str, Callable[[Sandbox], Any]]] = {
     "Containment": ("s", lambda box: box.status.containment),
     "Confinement": ("s", lambda box: box.identity.confinement),
     "Exposures": ("as", lambda box: box.status.exposures),
+    "TakenOver": ("b", lambda box: box.status.taken_over),
+    "Recording": ("s", lambda box: box.status.recording),
     "Timestamp": ("t", lambda box: int(box.identity.timestamp * 1e6)),
     "LastActivity": ("t", lambda box: int(box.last_activity * 1e6)),
 }
@@ -91,6 +97,39 @@ class SandboxObject(ServiceInterface):
         await self.sandbox.running()
         return [f"{name}={value}" for name, value in self.sandbox.status.environment.items()]
 
+    @method
+    async def TakeOver(self) -> None:
+        await self._change_turn("take_over")
+
+    @method
+    async def HandBack(self) -> None:
+        await self._change_turn("hand_back")
+
+    @method
+    async def GetUsage(self) -> DBusDict:
+        box = self.sandbox
+        used, windows = await asyncio.gather(
+            asyncio.to_thread(usage.measure, box.status.keeper, box.identity.unit), self._windows()
+        )
+        return {
+            "MemoryBytes": Variant("t", used.memory),
+            "CpuUSec": Variant("t", int(used.cpu_seconds * 1e6)),
+            "Processes": Variant("u", used.processes),
+        } | ({} if windows is None else {"Windows": Variant("as", windows)})
+
+    async def _windows(self) -> list[str] | None:
+        if self.sandbox.status.state == "running":
+            with contextlib.suppress(SandboxdError, TimeoutError):
+                async with asyncio.timeout(_LEADER_PATIENCE):
+                    return list(await self.sandbox.request("windows", {}))
+        return None
+
+    async def _change_turn(self, request: str) -> None:
+        await self.sandbox.running()
+        # The keeper tells us too, but the caller may read the property before it has.
+        self.sandbox.status.taken_over = await self.sandbox.request(request, {})
+        self.announce_changes()
+
     def announce_changes(self) -> None:
         before, self._announced = self._announced, self._values()
         if changed := {name: value for name, value in self._announced.items() if value != before[name]}:
@@ -120,7 +159,7 @@ class ManagerObject(ServiceInterface):
         self._manager = manager
         self._objects: dict[Sandbox, SandboxObject] = {}
         # A method does not see its message, but its task inherits the context that this handler sets.
-        bus.add_message_handler(lambda message: _sender.set(message.sender or "") and None)
+        bus.add_message_handler(lambda message: sender.set(message.sender or "") and None)
         bus.export(api.MANAGER_PATH, self)
         manager.observers.append(self._observe)
 
@@ -147,6 +186,10 @@ class ManagerObject(ServiceInterface):
     @method
     async def GetSandbox(self, name: DBusStr) -> DBusObjectPath:
         return api.sandbox_path(self._manager.get(name).name)
+
+    @method
+    async def FindSandbox(self, prefix: DBusStr) -> DBusStr:
+        return names.complete(self._manager, prefix)
 
     @method
     async def GetSandboxByPID(self, pid: DBusUInt32) -> DBusObjectPath:
@@ -180,7 +223,7 @@ class ManagerObject(ServiceInterface):
         return self._manager.maximum
 
     async def _caller(self) -> int:
-        (pid,) = await dbus.ask_bus(self._bus, "GetConnectionUnixProcessID", "s", _sender.get())
+        (pid,) = await dbus.ask_bus(self._bus, "GetConnectionUnixProcessID", "s", sender.get())
         return int(pid)
 
     def _observe(self, change: Change, sandbox: Sandbox) -> None:

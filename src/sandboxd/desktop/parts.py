@@ -21,10 +21,13 @@ class Part:
     package: str
     """Its name on Debian and Ubuntu."""
     setting: str = ""
+    alias: str = ""
+    """What other distributions call the program."""
 
     def find(self, settings: Settings) -> str | None:
         folders = os.pathsep.join([*os.get_exec_path(), *_USUAL_FOLDERS])
-        return shutil.which(os.path.expanduser(self._chosen(settings)) or self.program, path=folders)
+        found = shutil.which(os.path.expanduser(self._chosen(settings)) or self.program, path=folders)
+        return found or (shutil.which(self.alias, path=folders) if self.alias else None)
 
     def locate(self, settings: Settings) -> str:
         if path := self.find(settings):
@@ -82,3 +85,5 @@ XEPHYR = Part("Xephyr", "xserver-xephyr", "xephyr_program")
 I3 = Part("i3", "i3-wm", "i3_program")
 DBUS = Part("dbus-daemon", "dbus-daemon", "dbus_program")
 REGISTRY = Part("at-spi2-registryd", "at-spi2-core", "registry_program")
+VNC_SERVER = Part("X0tigervnc", "tigervnc-scraping-server", alias="x0vncserver")
+VNC_VIEWER = Part("xtigervncviewer", "tigervnc-viewer", alias="vncviewer")

@@ -1,7 +1,6 @@
 """The leader's life: PID 1 of the sandbox, from the fork to the end of the desktop."""
 
 import asyncio
-import logging
 import os
 import select
 import signal
@@ -13,11 +12,12 @@ from typing import NoReturn
 from sandboxd import errors
 from sandboxd.computer.computer import Computer
 from sandboxd.desktop import environment
-from sandboxd.leader import commands
+from sandboxd.leader import commands, journal
 from sandboxd.leader.log import BoundedLog
 from sandboxd.leader.service import Service
 from sandboxd.leader.spec import Spec
 from sandboxd.leader.stack import Stack
+from sandboxd.leader.supervision import Supervision
 from sandboxd.paths import SandboxPaths
 from sandboxd.system import cgroups, linux, namespaces, packets, rpc
 from sandboxd.system.namespaces import Privilege
@@ -50,7 +50,7 @@ def main(
             namespaces.mount_own_proc()
         else:
             linux.become_subreaper()
-        logging.basicConfig(handlers=[log], level=logging.INFO, format="%(message)s", force=True)
+        journal.log_as_leader(spec.identity, log)
         # Not asyncio.run: nothing here is worth unwinding.
         asyncio.new_event_loop().run_until_complete(_lead(spec, display, privilege, keeper, log))
     except Exception as error:
@@ -71,6 +71,7 @@ async def _lead(
     paths = SandboxPaths(spec.root)
     calls = packets.listen(paths.leader_socket, socket.SOCK_STREAM)
     executions = packets.listen(paths.exec_socket)
+    supervision = Supervision(spec, paths, lambda facts: packets.send(keeper, {"changed": facts}))
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
 
@@ -78,7 +79,8 @@ async def _lead(
     stack = Stack(spec, paths, Spawner(apps, Path("/"), log.write))
     session = await stack.start(privilege)
     computer = await Computer.open(session)
-    service = Service(spec, session, computer, request_stop)
+    await supervision.start(computer, stack.backend)
+    service = Service(spec, session, computer, supervision, request_stop)
     stack.supervise(computer.notify, request_stop)
     await rpc.serve(calls, service.handlers())
     commands.serve(executions, session, paths)

@@ -196,6 +196,9 @@ class Keeper:
             case {"ready": dict(facts)} if self._status.state == "opening":
                 self._status = self._status.model_copy(update=facts | {"state": "running"})
                 self._publish()
+            case {"changed": dict(facts)}:
+                self._status = self._status.model_copy(update=facts)
+                self._publish()
             case {"failed": list(error)}:
                 self._fail(errors.unpack(error))
             case {"stop": str(result)}:

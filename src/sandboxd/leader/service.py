@@ -12,29 +12,37 @@ from typing import Any
 from sandboxd.computer.computer import Computer
 from sandboxd.desktop.session import Session
 from sandboxd.leader.spec import Result, Spec
+from sandboxd.leader.supervision import Supervision
 from sandboxd.model import Picture
 from sandboxd.system import rpc
 from sandboxd.system.processes import descendants_of, readable, send_signal
-from sandboxd.tools import dispatch
 
 
 class Service:
     def __init__(
-        self, spec: Spec, session: Session, computer: Computer, stop: Callable[[Result], None]
+        self,
+        spec: Spec,
+        session: Session,
+        computer: Computer,
+        supervision: Supervision,
+        stop: Callable[[Result], None],
     ) -> None:
         self._held = spec.identity.held
         self._session = session
         self._computer = computer
+        self._supervision = supervision
         self._stop = stop
         self._calls = 0
         self._idle_timers: list[asyncio.TimerHandle] = []
         self._restart_idle_timers()
+        supervision.on_use = self._restart_idle_timers
 
     def handlers(self) -> dict[str, rpc.Handler]:
-        return {"call": self._call}
+        return {"call": self._call} | self._supervision.handlers()
 
     async def end_programs(self) -> None:
         """Ask the user's programs to quit, while X and the bus still serve them. The keeper limits the wait."""
+        await self._supervision.finish()
         pidfds = []
         for pid in self._programs():
             with contextlib.suppress(OSError):
@@ -47,7 +55,7 @@ class Service:
     async def _call(self, request: dict[str, Any], progress: rpc.Progress) -> dict[str, Any]:
         self._calls += 1
         try:
-            reply = await dispatch.call(self._computer, request["tool"], request["arguments"], progress)
+            reply = await self._supervision.call(request["tool"], request["arguments"], progress)
         finally:
             self._calls -= 1
             self._restart_idle_timers()
@@ -69,7 +77,7 @@ class Service:
         self._idle_timers = [loop.call_later(after, act) for after, act in timeouts if after and self._held]
 
     def _idle(self) -> None:
-        if not self._calls:
+        if not self._calls and not self._supervision.taken_over:
             self._stop(Result.IDLE)
 
     def _idle_if_empty(self) -> None:

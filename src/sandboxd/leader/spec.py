@@ -103,6 +103,9 @@ class Status(BaseModel):
     exposures: list[str] = []
     """What the confinement level promises to hide, but this machine cannot."""
     environment: dict[str, str] = {}
+    taken_over: bool = False
+    recording: str = ""
+    """The folder of its recording, if it makes one."""
     stop_grace: float = 0
     result: str = ""
     error: list[str] | None = None
