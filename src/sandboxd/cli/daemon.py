@@ -6,9 +6,19 @@ import click
 
 
 @click.command()
+@click.option(
+    "--system", is_flag=True, help="Serve every user on the system bus, each through their own daemon."
+)
 @click.option("--embedded", is_flag=True, hidden=True)
-def daemon(embedded: bool) -> None:
+def daemon(system: bool, embedded: bool) -> None:
     """Run the supervisor in the foreground."""
+    if system:
+        import asyncio
+
+        from sandboxd.daemon.front.server import serve
+
+        sys.exit(asyncio.run(serve()))
+
     from sandboxd.daemon import main
 
     sys.exit(main.run(embedded))

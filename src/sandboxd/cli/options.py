@@ -13,6 +13,8 @@ from sandboxd.daemon.client import Supervisor, callers_options
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_SYSTEM = "sandboxd.system"
+
 # Each flag is the setting of the same name.
 _SANDBOX_FLAGS = (
     click.option("--screen", metavar="WxH", help="Size of the desktop."),
@@ -20,6 +22,7 @@ _SANDBOX_FLAGS = (
     click.option("--confinement", metavar="desktop|strict", help="What apps can reach."),
     click.option("--network/--no-network", default=None, help="Whether apps have the network."),
     click.option("--profile", metavar="NAME", help="A home folder that keeps logins."),
+    click.option("--record/--no-record", default=None, help="Keep a recording for `sandboxd replay`."),
     click.option("--memory-max", metavar="SIZE", help="Memory limit, such as 2G."),
     click.option("--tasks-max", metavar="N", help="Limit on processes and threads."),
     click.option("--cpu-quota", metavar="PERCENT", help="CPU limit, in percent of one core."),
@@ -27,11 +30,27 @@ _SANDBOX_FLAGS = (
 )
 
 
+def _note_system(context: click.Context, _: click.Parameter, given: bool) -> None:
+    context.meta[_SYSTEM] = given
+
+
+system_flag = click.option(
+    "--system", is_flag=True, expose_value=False, callback=_note_system, help="Use the system instance."
+)
+
+
+def uses_system() -> bool:
+    return bool(click.get_current_context().meta.get(_SYSTEM))
+
+
 def with_supervisor(command: Callable[Concatenate[Supervisor, P], Awaitable[T]]) -> Callable[P, T]:
+    """Connects for a command, which also gets the flag --system, or for a step of one that has the flag."""
+
+    @system_flag
     @functools.wraps(command)
     def connected(*arguments: P.args, **keywords: P.kwargs) -> T:
         async def run() -> T:
-            async with Supervisor.connect() as supervisor:
+            async with Supervisor.connect(uses_system()) as supervisor:
                 return await command(supervisor, *arguments, **keywords)
 
         return asyncio.run(run())

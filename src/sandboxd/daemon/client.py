@@ -11,6 +11,7 @@ from dbus_fast import DBusError, ErrorType, Variant
 from dbus_fast.aio import MessageBus
 
 from sandboxd.daemon import api, launch
+from sandboxd.daemon.front import protocol
 from sandboxd.errors import Disconnected, InvalidArgs, NoSuchSandbox
 from sandboxd.paths import SandboxPaths
 from sandboxd.system import bus as dbus
@@ -18,6 +19,7 @@ from sandboxd.system import bus as dbus
 # Longer than the daemon gives a desktop to start.
 _DEADLINE = 70.0
 _DAEMON_GONE = (ErrorType.NO_REPLY.value, ErrorType.SERVICE_UNKNOWN.value, ErrorType.NAME_HAS_NO_OWNER.value)
+_ENABLE_SYSTEM = "Drop --system, or have root run `systemctl enable --now sandboxd-system`."
 
 Properties = dict[str, Any]
 
@@ -28,14 +30,22 @@ class Supervisor:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def connect(cls) -> AsyncIterator[Self]:
-        """Starts the daemon if need be."""
-        address = launch.bus_address() if launch.is_running() else await asyncio.to_thread(launch.bus_address)
+    async def connect(cls, system: bool = False) -> AsyncIterator[Self]:
+        """Starts the user's daemon if need be. `system` reaches it through the system instance."""
+        if system:
+            address = protocol.ADDRESS
+        elif launch.is_running():
+            address = launch.bus_address()
+        else:
+            address = await asyncio.to_thread(launch.bus_address)
         try:
             bus = await dbus.connect(address)
         except (OSError, EOFError) as error:
-            raise Disconnected(f"Cannot reach the daemon's bus: {error}.", "Try again.") from None
+            remedy = _ENABLE_SYSTEM if system else "Try again."
+            raise Disconnected(f"Cannot reach the daemon's bus: {error}.", remedy) from None
         try:
+            if system and not (await dbus.ask_bus(bus, "NameHasOwner", "s", api.BUS_NAME))[0]:
+                raise Disconnected("The system instance is not running.", _ENABLE_SYSTEM)
             yield cls(bus)
         finally:
             bus.disconnect()

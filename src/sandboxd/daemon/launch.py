@@ -14,10 +14,12 @@ from sandboxd.errors import StartFailed
 UNIT = "sandboxd.service"
 DEADLINE = 60.0
 _UNIT_NOT_FOUND = 5
+_SYSTEM_INSTANCE = "/run/sandboxd"
 
 # The daemon is shared, so of a client's variables it takes only what is not about that client's sandboxes.
 _DAEMON_SETTINGS = ("SANDBOXD_MAX_SANDBOXES", "SANDBOXD_EXIT_AFTER")
-_PYTHON = ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "LD_LIBRARY_PATH")
+# The Debian package runs Python isolated, and its daemon must not pick up what this process ignores.
+_PYTHON = () if sys.flags.isolated else ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "LD_LIBRARY_PATH")
 _IDENTITY = ("HOME", "PATH", "USER", "LOGNAME", "LANG", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 
@@ -36,6 +38,8 @@ def is_running() -> bool:
 def ensure_running() -> None:
     if is_running():
         return
+    if os.path.isdir(_SYSTEM_INSTANCE) and runtime.user_runtime_dir() is None and os.getuid() != 0:
+        _through_system_instance()
     with open(runtime.daemon_file("launch.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if is_running():
@@ -97,6 +101,17 @@ def _through_systemd(bus: Path) -> str:
         *(f"--setenv={name}={value}" for name, value in _variables(*_DAEMON_SETTINGS, *_PYTHON).items()),
         *_command(),
     ).stderr
+
+
+def _through_system_instance() -> None:
+    """Any call makes it start our user manager and daemon. If it refuses, the daemon is embedded as usual."""
+    target = ("io.sandboxd.Supervisor1", "/io/sandboxd/Supervisor1", "io.sandboxd.Supervisor1.Manager")
+    subprocess.run(
+        ["busctl", "--system", f"--timeout={DEADLINE:g}", "get-property", *target, "Version"],
+        env={"PATH": os.defpath},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
 
 
 def _embedded() -> str:
