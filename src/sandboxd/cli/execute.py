@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from sandboxd.cli.options import sandbox_flags, sandbox_options, with_supervisor
+from sandboxd.cli.options import sandbox_flags, sandbox_options, system_flag, with_supervisor
 from sandboxd.daemon.client import Properties, Supervisor, paths_of
 from sandboxd.errors import Disconnected, NoSuchSandbox
 from sandboxd.system import packets
@@ -32,6 +32,7 @@ _FLAGS_END_AT_COMMAND = {"allow_interspersed_args": False}
 @click.option(
     "-n", "-e", "-w", "--server-num", "--error-file", multiple=True, hidden=True, expose_value=False
 )
+@system_flag
 @_COMMAND
 def run(command: tuple[str, ...], server_args: str, **flags: Any) -> None:
     """Run a command on a desktop of its own. Nothing survives it.
@@ -54,6 +55,7 @@ def run(command: tuple[str, ...], server_args: str, **flags: Any) -> None:
 
 @click.command("exec", context_settings=_FLAGS_END_AT_COMMAND)
 @click.argument("name")
+@system_flag
 @_COMMAND
 def exec_(name: str, command: tuple[str, ...]) -> None:
     """Run a command in a live sandbox, with the environment that its apps have."""

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from sandboxd import paths
 from sandboxd.daemon.forks import ForkServer
 from sandboxd.daemon.request import Request, check_name, make_spec
-from sandboxd.daemon.sandbox import Sandbox, explain
+from sandboxd.daemon.sandbox import Admission, Sandbox, explain
 from sandboxd.errors import LimitsExceeded, NoSuchSandbox, SandboxExists
 from sandboxd.leader import files
 from sandboxd.leader.spec import Identity, Result
@@ -43,6 +43,7 @@ class Manager:
         self.endings: dict[str, Ending] = {}
         """How the last sandbox of each name ended."""
         self.observers: list[Callable[[Change, Sandbox], None]] = []
+        self.admit: Admission | None = None
         self._systemd = systemd
         self._forks = forks
         self._tasks: set[asyncio.Task[None]] = set()
@@ -105,7 +106,7 @@ class Manager:
             spec.first_ref = max(spec.first_ref, ending.next_ref)
         sandbox = Sandbox(spec.identity, self._systemd, self._changed)
         sandbox.next_ref = spec.first_ref
-        self._add("new", sandbox, sandbox.start(spec, self._forks))
+        self._add("new", sandbox, sandbox.start(spec, self._forks, self.admit))
         return sandbox
 
     def _check_room(self) -> None:

@@ -24,6 +24,9 @@ START_DEADLINE = 45.0
 KEEPER_DEADLINE = 5.0
 """How long a keeper, which never blocks, may take to answer or to finish after the grace."""
 
+Admission = Callable[[str], Awaitable[None]]
+"""Is given a new sandbox's name, and raises if it may not start."""
+
 log = logging.getLogger(__name__)
 
 
@@ -48,12 +51,14 @@ class Sandbox:
         self._leader: asyncio.Task[rpc.Client] | None = None
         self._overdue: asyncio.TimerHandle | None = None
 
-    async def start(self, spec: Spec, forks: ForkServer) -> None:
+    async def start(self, spec: Spec, forks: ForkServer, admit: Admission | None) -> None:
         """Start the sandbox and follow it to its end."""
         try:
             self.paths.root.mkdir(0o700, parents=True)
             self.paths.identity.write_text(self.identity.model_dump_json())
             async with asyncio.timeout(START_DEADLINE):
+                if admit:
+                    await admit(self.name)
                 await self._fork(spec, forks)
                 while self.status.state == "opening" and await self._hear():
                     pass

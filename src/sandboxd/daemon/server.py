@@ -16,6 +16,7 @@ from dbus_fast import NameFlag, RequestNameReply
 from sandboxd import runtime, settings
 from sandboxd.daemon import api, launch
 from sandboxd.daemon.forks import ForkServer
+from sandboxd.daemon.front import delegate
 from sandboxd.daemon.manager import Manager
 from sandboxd.daemon.notify import Notifier
 from sandboxd.daemon.service import ManagerObject, ServiceBus
@@ -58,6 +59,8 @@ async def serve(forks: ForkServer, supervision: Mapping[str, str], embedded: boo
         await manager.adopt()
         if await bus.request_name(api.BUS_NAME, NameFlag.DO_NOT_QUEUE) is not RequestNameReply.PRIMARY_OWNER:
             raise StartFailed(f"Another process owns {api.BUS_NAME}.", "Stop it first.")
+        if user_bus:
+            await delegate.join(manager)
         Path(runtime.daemon_file("bus-address")).write_text(address)
         notifier = Notifier(supervision)
         idle_exit: asyncio.TimerHandle | None = None

@@ -161,7 +161,7 @@ class ManagerObject(ServiceInterface):
         # A method does not see its message, but its task inherits the context that this handler sets.
         bus.add_message_handler(lambda message: sender.set(message.sender or "") and None)
         bus.export(api.MANAGER_PATH, self)
-        manager.observers.append(self._observe)
+        manager.observers.append(self.observe)
 
     @method
     async def CreateSandbox(self, name: DBusStr, options: DBusDict) -> DBusObjectPath:
@@ -226,7 +226,7 @@ class ManagerObject(ServiceInterface):
         (pid,) = await dbus.ask_bus(self._bus, "GetConnectionUnixProcessID", "s", sender.get())
         return int(pid)
 
-    def _observe(self, change: Change, sandbox: Sandbox) -> None:
+    def observe(self, change: Change, sandbox: Sandbox) -> None:
         if not self._bus.connected:
             return
         path = api.sandbox_path(sandbox.name)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import click
 
 from sandboxd.cli.setup import dsh, servers
+from sandboxd.cli.setup.systemd import UserUnits
 from sandboxd.cli.setup.target import Target
 
 TARGETS: dict[str, Callable[[], Target]] = {
@@ -14,6 +15,7 @@ TARGETS: dict[str, Callable[[], Target]] = {
     "gemini": servers.gemini,
     "cursor": servers.cursor,
     "opencode": servers.opencode,
+    "systemd": UserUnits,
 }
 
 

@@ -13,6 +13,8 @@ from sandboxd.daemon.manager import Manager
 from sandboxd.errors import LimitsExceeded
 from sandboxd.system import bus as dbus
 
+_ADMISSION_DEADLINE = 10.0
+
 log = logging.getLogger(__name__)
 
 
@@ -84,9 +86,8 @@ class _Delegate:
         if not self._bus.front:
             return
         try:
-            await dbus.call(
-                self._bus, self._bus.front, api.MANAGER_PATH, protocol.DELEGATE, "Admit", "s", name
-            )
+            method = (self._bus.front, api.MANAGER_PATH, protocol.DELEGATE, "Admit")
+            await dbus.call(self._bus, *method, "s", name, timeout=_ADMISSION_DEADLINE)
         except (DBusError, OSError, EOFError) as error:
             if isinstance(error, DBusError) and isinstance(refusal := api.from_bus(error), LimitsExceeded):
                 raise refusal from None
