@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Awaitable, Callable, Coroutine, Generator
-from typing import Any, Self, TypeVar, Unpack
+from collections.abc import Awaitable, Coroutine, Generator
+from typing import Any, Self, Unpack
 
-from anyio.from_thread import BlockingPortalProvider
 from PIL.Image import Image
 
 from sandboxd.errors import Disconnected, InvalidArgs, SandboxdError
+from sandboxd.sdk.background import background
 from sandboxd.sdk.link import Info, Link, Options, check_options
 from sandboxd.sdk.local import LocalLink
 from sandboxd.sdk.methods import Tools
@@ -17,10 +17,8 @@ from sandboxd.sdk.results import Result, ToolFailed, as_image, checked
 
 __all__ = ["AsyncSandbox", "Result", "Sandbox", "SandboxdError", "ToolFailed"]
 
-T = TypeVar("T")
-
-# One thread serves all of a process's sandboxes, and ends with the last. A forked child needs its own.
-_portals: dict[int, BlockingPortalProvider] = {}
+# A loop refers to its tasks weakly, and a sandbox lives until it is closed even if its object is dropped.
+_open: set["AsyncSandbox"] = set()
 
 
 class AsyncSandbox(Tools[Coroutine[Any, Any, Result], Coroutine[Any, Any, Image]]):
@@ -86,6 +84,8 @@ class AsyncSandbox(Tools[Coroutine[Any, Any, Result], Coroutine[Any, Any, Image]
                 await self._link.close()
         else:
             await self._link.close()
+        finally:
+            _open.discard(self)
 
     async def _picture(self, tool: str, /, **arguments: Any) -> Image:
         return as_image(await self.call(tool, **arguments))
@@ -93,6 +93,7 @@ class AsyncSandbox(Tools[Coroutine[Any, Any, Result], Coroutine[Any, Any, Image]
     async def __aenter__(self) -> Self:
         if self._closing:
             raise InvalidArgs("A sandbox that was closed cannot be opened again.", "Make a new one.")
+        _open.add(self)
         self._opening = self._opening or asyncio.create_task(self._link.open())
         try:
             self._info = await asyncio.shield(self._opening)
@@ -145,11 +146,11 @@ class Sandbox(Tools[Result, Image]):
     def _start(self, inner: AsyncSandbox) -> None:
         self._inner = inner
         self._pid = os.getpid()
-        self._loop = contextlib.ExitStack()
-        self._portal = self._loop.enter_context(_portals.setdefault(self._pid, BlockingPortalProvider()))
+        self._background = background()
+        self._background.join(self)
         self._is_open = True
         try:
-            self._wait(inner.__aenter__)
+            self._background.wait(inner.__aenter__())
         except BaseException:
             self.close()
             raise
@@ -168,24 +169,19 @@ class Sandbox(Tools[Result, Image]):
             raise _closed(self.name)
         if self._pid != os.getpid():
             raise _not_ours(self.name)
-        return self._wait(lambda: self._inner.call(tool, **arguments))
+        return self._background.wait(self._inner.call(tool, **arguments))
 
     def close(self) -> None:
         """Let go of the sandbox. If nobody else holds it, it is gone when this returns."""
         was_open, self._is_open = self._is_open, False
         if was_open and self._pid == os.getpid():
-            with self._loop:
-                self._wait(self._inner.close)
+            try:
+                self._background.wait(self._inner.close())
+            finally:
+                self._background.leave(self)
 
     def _picture(self, tool: str, /, **arguments: Any) -> Image:
         return as_image(self.call(tool, **arguments))
-
-    def _wait(self, work: Callable[[], Awaitable[T]]) -> T:
-        future = self._portal.start_task_soon(work)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # Ctrl-C stops the call too.
 
     def __enter__(self) -> Self:
         return self
