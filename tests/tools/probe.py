@@ -31,7 +31,7 @@ def centre_of(agent, text, **query):
 def wait_for_file(path, content):
     until(
         lambda: path.exists() and path.read_bytes() == content,
-        what=lambda: f"{path} {path.read_bytes()[:300]}",
+        what=lambda: f"{path}, which holds {path.exists() and path.read_bytes()[:300]}",
     )
 
 

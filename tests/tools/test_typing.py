@@ -2,6 +2,7 @@ import string
 
 import pytest
 
+from tests.rig.desktops import Desktop
 from tests.rig.waiting import until
 from tests.tools.probe import Probe, launch, wait_for_file
 
@@ -31,10 +32,8 @@ def test_the_layout_of_the_persons_keyboard_does_not_matter(host, persons_screen
     probe = Probe(agent)
     # A key of the person's makes their layout the current one in Xephyr.
     (xephyr,) = persons_screen.windows()
-    persons_screen.run(
-        "xdotool", "windowactivate", "--sync", str(xephyr), "mousemove", "800", "700", "key", "End"
-    )
-    probe.wait("key")
+    persons_screen.run("xdotool", "windowactivate", "--sync", str(xephyr), "mousemove", "800", "700")
+    until(lambda: persons_screen.run("xdotool", "key", "End") or probe.events("key"))
     agent.call("type_text", text=PRINTABLE)
     assert probe.line() == PRINTABLE
     assert len(probe.events("key")) > len(PRINTABLE)
@@ -52,6 +51,14 @@ def test_a_mismatch_is_an_error(agent, probe):
     reply = agent.try_call("type_text", text="abcdef")
     assert reply.is_error
     assert "holds 'abc'" in reply.text
+
+
+def test_text_that_the_app_indents_is_a_mismatch(agent):
+    launch(agent, "featherpad")
+    assert "two" in agent.call("type_text", text="one\ntwo").text
+    reply = agent.try_call("type_text", text="  one\ntwo", clear_first=True)
+    assert reply.is_error
+    assert r"holds '  one\n  two'" in reply.text
 
 
 def test_what_cannot_be_typed_is_refused_whole(agent):
@@ -107,8 +114,50 @@ def test_cancelling_leaves_no_key_down(agent, probe):
     assert len(probe.events("key")) == len(probe.events("key_up")) < 90_000
 
 
-def test_two_calls_at_once_do_not_mix(agent, probe):
-    texts = ["é" + "a" * 100, "ü" + "b" * 100]
-    for call in [agent.start("type_text", text=text) for text in texts]:
-        assert not call.result(60).is_error
-    assert probe.line() == "".join(texts)
+def test_two_calls_at_once_keep_their_order(agent, probe):
+    calls = [agent.start("press_key", combo=key) for key in "abc"]
+    done = [key for key, call in zip("abc", calls, strict=True) if "busy:" not in call.result(60).text]
+    assert done[0] == "a"
+    probe.wait_for_line("".join(done))
+
+
+def test_two_clients_of_one_sandbox_do_not_mix(host):
+    clients = [host.connect("--sandbox", "shared") for _ in range(2)]
+    probe = Probe(clients[0])
+    texts = ["é" + "a" * 80, "ü" + "b" * 80]
+    calls = [client.start("type_text", text=text) for client, text in zip(clients, texts, strict=True)]
+    for client, text, reply in zip(clients, texts, [call.result(60) for call in calls], strict=True):
+        if reply.is_error:  # On a slow machine the second one's turn does not come in time.
+            assert "type_text has held it" in reply.text
+            client.call("type_text", text=text)
+    assert probe.line() in ("".join(texts), "".join(reversed(texts)))
+
+
+def test_the_person_and_the_agent_type_at_once(host, persons_screen, tmp_path):
+    persons_screen.spawn("xterm", "-T", "Mine", "-e", "sh", "-c", f"cat > '{tmp_path}/mine.txt'")
+    until(lambda: "Mine" in persons_screen.windows().values())
+    agent = host.connect("--sandbox", "watched", env=persons_screen.env)
+    probe = Probe(agent)
+    assert any("watched" in title for title in persons_screen.windows().values())
+    (mine,) = (number for number, title in persons_screen.windows().items() if title == "Mine")
+    persons_screen.run("xdotool", "mousemove", "--window", str(mine), "20", "60")
+    pointer = persons_screen.run("xdotool", "getmouselocation")
+    steps = [{"op": "click", **probe.point(100, 25)}, *[{"op": "type", "text": "agent "}] * 8]
+    working = agent.start("act_sequence", steps=steps)
+    persons_screen.run("xdotool", "type", "--delay", "20", "person " * 8 + "\n")
+    assert not working.result(60).is_error
+    wait_for_file(tmp_path / "mine.txt", b"person " * 8 + b"\n")
+    assert probe.line() == "agent " * 8
+    assert persons_screen.run("xdotool", "getmouselocation") == pointer
+
+
+def test_closing_the_window_ends_the_sandbox_and_the_agent_is_told(host, persons_screen):
+    agent = host.connect(env=persons_screen.env)
+    launch(agent, "xterm", "-e", "cat")
+    desktop = Desktop.of(host, agent)
+    persons_screen.run("i3-msg", "-s", persons_screen.folder / "i3.sock", "[all] kill")
+    desktop.assert_ends()
+    reply = agent.call("list_windows")
+    assert reply.json == []
+    assert "window" in reply.texts[0]
+    assert "closed" in reply.texts[0]

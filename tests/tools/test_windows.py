@@ -1,4 +1,8 @@
-from tests.tools.probe import Probe, launch
+import time
+
+from tests.rig.desktops import Desktop
+from tests.rig.waiting import until
+from tests.tools.probe import Probe, launch, rect_in
 
 
 def by_title(agent, **options):
@@ -49,6 +53,37 @@ def test_arranging(agent):
     assert by_title(agent).keys() == {"Two", "Three"}
 
 
+def test_a_dialog_larger_than_the_screen_is_made_to_fit(agent):
+    launch(agent, "mousepad")
+    agent.call("press_key", combo="ctrl+o")
+    agent.call("wait_window", title_contains="Open")
+    x, y, w, h = rect_in(agent.call("find_element", text="Cancel"))
+    assert y + h <= 800
+    agent.call("click", x=x + w // 2, y=y + h // 2)
+    agent.call("wait_window", title_contains="Open", gone=True)
+
+
+def test_thirty_windows_are_listed_and_each_can_be_reached(agent):
+    code = "import tkinter as tk; tk.Tk().withdraw(); [tk.Toplevel().title(f'N{n}.') for n in range(30)]; tk.mainloop()"
+    launch(agent, "/usr/bin/python3", "-c", code)
+    until(lambda: len(by_title(agent)) == 30)
+    agent.call("manage_window", action="focus", title_contains="N7.")
+    assert [title for title, window in by_title(agent).items() if not window.get("hidden")] == ["N7."]
+
+
+def test_an_idle_sandbox_is_never_woken(host, agent):
+    launch(agent, "xterm", "-e", "cat")
+    agent.call("type_text", text="a", observe="screenshot")
+    leader = Desktop.of(host, agent).leader
+
+    def sleeps_through_a_second():
+        before = leader.num_ctx_switches()
+        time.sleep(1)
+        return leader.num_ctx_switches() == before
+
+    until(sleeps_through_a_second)
+
+
 def test_closing_lets_the_app_ask(agent):
     launch(agent, "mousepad")
     agent.call("type_text", text="unsaved")
@@ -66,6 +101,14 @@ def test_waiting_for_a_window(agent):
     agent.call("press_key", combo="Return")
     assert waiting.result(60).json["title"] == "renamed (.*)"
     assert agent.try_call("wait_window", window_id="abc").is_error
+
+
+def test_waiting_follows_the_focus_from_a_tree_to_ocr(agent, probe):
+    waiting = agent.start("wait_for", text="Express shipping", timeout=60)
+    launch(agent, "probe_dialog_tk.py", "order.json")
+    assert "OCR found" in waiting.result(90).text
+    assert "it is a label" in agent.try_call("type_text", into="Destination", text="nowhere").text
+    assert "Submit" in agent.try_call("click", text="Sumbit").text
 
 
 def test_waiting_for_text_and_stillness(agent, probe):

@@ -12,6 +12,7 @@ from sandboxd.computer.launcher import Launcher
 from sandboxd.computer.lock import ScreenLock
 from sandboxd.computer.refs import Refs
 from sandboxd.computer.screen_text import ScreenText
+from sandboxd.computer.windows import Arranger
 from sandboxd.desktop.session import Session
 from sandboxd.x11.client import XClient
 
@@ -31,6 +32,7 @@ class Computer:
             self.x, self.input, self.camera, self.elements, self.screen_text, session.settings
         )
         self.launcher = Launcher(self.x, self.elements, session.spawner)
+        self.arranger = Arranger(self.x.windows, self.x.screen.rect, session.i3_socket)
         self._lock = ScreenLock()
         self._remarks: list[str] = []
 

@@ -14,6 +14,7 @@ from sandboxd.x11.windows import Window, Windows
 _HEADER = struct.Struct("=6sII")
 _RUN_COMMAND = 0
 _DEADLINE = 3.0
+_TITLE_BAR = 20
 
 
 def parse_id(text: str) -> int:
@@ -75,16 +76,33 @@ def _program(window: Window) -> str:
 class Arranger:
     """Main windows are tabs of one container. A window with a place or size of its own floats above them."""
 
-    def __init__(self, windows: Windows, socket: Path) -> None:
+    def __init__(self, windows: Windows, screen: Rect, socket: Path) -> None:
         self._windows = windows
+        self._screen = screen
         self._socket = socket
+        self._placed: set[int] = set()
+
+    async def fit_to_screen(self) -> None:
+        """Shrink each dialog that has grown beyond the screen and so hides its buttons, as GTK's for files do."""
+        width, height = self._screen.w - 2, self._screen.h - _TITLE_BAR - 1
+        for window in self._windows.all():
+            rect = window.rect
+            if window.id not in self._placed and (
+                rect.w > self._screen.w or (rect.h > self._screen.h - _TITLE_BAR and rect != self._screen)
+            ):
+                w, h = min(rect.w, width), min(rect.h, height)
+                with contextlib.suppress(ToolError):  # It may have closed meanwhile.
+                    await self._set(window, Rect(1 + (width - w) // 2, _TITLE_BAR + (height - h) // 2, w, h))
+                await self._windows.ping(window, _DEADLINE)
 
     async def place(self, window: Window, x: int | None, y: int | None, w: int | None, h: int | None) -> None:
         """Set the client area. What is None stays as it is."""
-        goal = Rect(
-            *(old if new is None else new for old, new in zip(window.rect, (x, y, w, h), strict=True))
-        )
         await self._run(window, "fullscreen disable, floating enable, focus")
+        wanted = zip(window.rect, (x, y, w, h), strict=True)
+        await self._set(window, Rect(*(old if new is None else new for old, new in wanted)))
+
+    async def _set(self, window: Window, goal: Rect) -> None:
+        self._placed.add(window.id)
         # i3 counts its frame in, so the second round takes off what the first one was out by.
         frame = goal
         for _ in range(2):

@@ -123,6 +123,7 @@ async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
     }
     if window:
         await computer.input.settle(window)
+        await computer.arranger.fit_to_screen()
         facts["window"] = window_facts(computer.x.windows.get(window.id) or window)
     elif is_starting:
         facts["note"] = (
@@ -143,7 +144,7 @@ async def manage_window(call: Call, given: arguments.ManageWindow) -> Done:
     computer = call.computer
     managed = computer.x.windows
     window = windows.choose(managed, given.window_id, given.title_contains)
-    arranger = windows.Arranger(managed, computer.session.i3_socket)
+    arranger = computer.arranger
     affected = [window]
     match given.action:
         case "close":

@@ -38,6 +38,7 @@ _HANDLERS: dict[str, Callable[[Call, Any], Awaitable[actions.Done | Content]]] =
 
 
 async def run(call: Call, name: str, given: arguments.Arguments) -> Content:
+    await call.computer.arranger.fit_to_screen()
     if not isinstance(given, arguments.Action):
         content = await _HANDLERS[name](call, given)
         assert not isinstance(content, actions.Done)
@@ -60,6 +61,7 @@ async def run(call: Call, name: str, given: arguments.Arguments) -> Content:
 async def _report(call: Call, done: actions.Done, changes: Changes) -> Content:
     computer = call.computer
     responded = await computer.input.settle() if done.responded is None else done.responded
+    await computer.arranger.fit_to_screen()
     lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}"]
     if not responded:
         lines.append("⚠️ The app is busy or hung, and may act on this later. Use wait_for; do not repeat it.")
