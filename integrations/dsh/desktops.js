@@ -2,6 +2,7 @@
 
 import { createHash } from 'node:crypto'
 
+import { unlessAborted } from './abort.js'
 import { McpConnection } from './mcp.js'
 import { Supervisor } from './supervisor.js'
 
@@ -124,15 +125,4 @@ class Desktop {
     this.#queue = done.catch(() => {})
     return done
   }
-}
-
-function unlessAborted(signal, work) {
-  signal.throwIfAborted()
-  return new Promise((resolve, reject) => {
-    const onAbort = () => reject(signal.reason)
-    signal.addEventListener('abort', onAbort)
-    work()
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener('abort', onAbort))
-  })
 }

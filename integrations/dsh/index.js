@@ -1,5 +1,6 @@
 // A DeepSeek Harness plugin that gives each root session a sandboxd desktop. It imports nothing from the harness.
 
+import { unlessAborted } from './abort.js'
 import { resolveConfig } from './config.js'
 import { Desktops } from './desktops.js'
 import { Lineage } from './lineage.js'
@@ -35,9 +36,17 @@ export async function apply(ctx, given) {
       shared.abandon = setTimeout(releaseAll, Math.max(config.lingerMs ?? DEFAULT_LINGER_MS, 1000)).unref()
     }
   })
+  const loaded = mount.load()
+  // The web profile takes prompts while plugins still load, and the harness does not wait for `agent/created`.
+  const awaitTools = async (_, context, next) => {
+    if (!mount.loading) return next()
+    await unlessAborted(context.signal, () => mount.loading)
+    return ctx.systemPrompt.assemble(context)
+  }
+  ctx.on('system-prompt/assemble', awaitTools, { prepend: true })
   ctx.on('agent/created', ({ agent }) => {
     mount.review(agent)
-    return mount.load()
+    mount.load()
   })
   ctx.on('agent/disposed', ({ agent }) => mount.forget(agent))
   // The payload's spelling of the workspace may differ from a session's, so ask about every session.
@@ -48,6 +57,5 @@ export async function apply(ctx, given) {
       return () => mount.follow(undefined)
     })
   })
-  // The harness waits for this before it takes a prompt, so the first turn has the tools.
-  await mount.load()
+  await loaded
 }

@@ -15,6 +15,8 @@ const OUTPUT = {
 const PROMPT_ORDER = 190
 
 export class Mount {
+  /** A promise while the tools are being listed. */
+  loading
   #ctx
   #config
   #shared
@@ -24,7 +26,6 @@ export class Mount {
   #liftByAgent = new Map()
   #policy
   #withdraw
-  #loading
   #closed = false
 
   constructor(ctx, config, shared) {
@@ -36,11 +37,11 @@ export class Mount {
 
   /** Registers the tools. A failure is logged, and the next call tries again. */
   load() {
-    this.#loading ??= this.#register().catch((error) => {
-      this.#loading = undefined
-      this.#complain(error)
-    })
-    return this.#loading
+    if (this.#names.length > 0) return
+    this.loading ??= this.#register()
+      .catch(this.#complain)
+      .finally(() => (this.loading = undefined))
+    return this.loading
   }
 
   /** Obeys a workspace policy, or none. One that cannot list us would leave no way to switch the tools on. */

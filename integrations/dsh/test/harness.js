@@ -138,6 +138,7 @@ export class Harness {
     const prompt = name ? JSON.stringify({ name, args }) : 'hello'
     agent.followup(createUserMessage({ content: text(prompt), source: { kind: 'user' } }))
     await agent.whenIdle()
+    if (!this.#model.lastRequests.has(id)) throw new Error('The model was never asked.')
     const { tools = [], system = '', messages } = this.#model.lastRequests.get(id)
     const { content = [], isError = false } = messages.at(-1).content[0]
     return { tools: tools.map((tool) => tool.name), system, content, isError }

@@ -29,10 +29,15 @@ class RecordedDesktops {
   releaseAll = async () => {}
 }
 
-async function start(t, config) {
+async function boot() {
   const harness = await Harness.boot()
   const desktops = new RecordedDesktops()
   globalThis[Symbol.for('sandboxd/dsh-plugin')].set(harness.ctx.root, { desktops, lineage: new Lineage() })
+  return { harness, desktops }
+}
+
+async function start(t, config) {
+  const { harness, desktops } = await boot()
   await harness.load({ config })
   t.after(() => assert.deepEqual(harness.errors, []))
   const offered = async (id) => (await harness.turn({ id })).tools
@@ -153,14 +158,32 @@ test('a failed call is an error in its own words', async (t) => {
 })
 
 test('a new session tries again to list the tools', async () => {
-  const harness = await Harness.boot()
-  const desktops = new RecordedDesktops()
+  const { harness, desktops } = await boot()
   const { catalogue } = desktops
   desktops.catalogue = () => Promise.reject(new Error('The daemon is down.'))
-  globalThis[Symbol.for('sandboxd/dsh-plugin')].set(harness.ctx.root, { desktops, lineage: new Lineage() })
   await harness.load()
   assert.deepEqual(harness.errors, ['sandboxd: The daemon is down.'])
   desktops.catalogue = catalogue
   await harness.open({ id: 'a', cwd: '/a' })
   assert.deepEqual((await harness.turn({ id: 'a' })).tools, [LOOK])
+})
+
+test('a turn that begins while the daemon starts waits for the tools, and can be cancelled', async () => {
+  const { harness, desktops } = await boot()
+  const { catalogue } = desktops
+  const [asked, started] = [Promise.withResolvers(), Promise.withResolvers()]
+  desktops.catalogue = () => {
+    asked.resolve()
+    return started.promise.then(catalogue)
+  }
+  const loading = harness.load()
+  await asked.promise
+  for (const id of ['patient', 'impatient']) await harness.open({ id, cwd: '/a' })
+  const [patient, impatient] = ['patient', 'impatient'].map((id) => harness.turn({ id }))
+  await new Promise(setImmediate)
+  harness.cancel({ id: 'impatient' })
+  await assert.rejects(impatient, /never asked/)
+  started.resolve()
+  assert.deepEqual((await patient).tools, [LOOK])
+  await loading
 })
