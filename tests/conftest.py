@@ -34,6 +34,11 @@ def pytest_configure(config):
         raise pytest.UsageError("The tests need a user manager of their own. Run them with scripts/test.")
 
 
+def pytest_collection_modifyitems(items):
+    if os.getuid():
+        items[:] = [item for item in items if not item.get_closest_marker("root_only")]
+
+
 @pytest.fixture(scope="session")
 def hosts():
     """One host with systemd and one without. Their daemons start on demand and serve test after test."""

@@ -13,7 +13,7 @@ GRACE = 0.5
 
 # One process that ignores SIGTERM, one that also double-forks into a session of its own, and one that is stopped.
 UNRULY = "sh -c " + shlex.quote(
-    """trap '' TERM; (setsid sleep 6001 &); sleep 6002 & until grep -q 6002 /proc/$!/cmdline; do :; done
+    """trap '' TERM; (setsid sleep 6001 &); sleep 6002 & until grep -qx sleep /proc/$!/comm; do :; done
     kill -STOP $!; exec sleep 6003"""
 )
 
@@ -70,7 +70,7 @@ def titles(client, **meta):
 
 
 def open_window(client, title, **meta):
-    client.call("launch_app", command=f"xterm -T {shlex.quote(title)} -e sleep 600", settle=20, **meta)
+    client.call("launch_app", command=f"xterm -T {shlex.quote(title)} -e tail -f /dev/null", settle=20, **meta)
     client.call("wait_window", title_contains=title, timeout=20, **meta)
 
 

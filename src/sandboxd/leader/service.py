@@ -59,6 +59,9 @@ class Service:
         finally:
             self._calls -= 1
             self._restart_idle_timers()
+        if self._computer.x.connection.is_lost:
+            self._stop(Result.X_DIED)
+            await asyncio.Future()  # The daemon answers, with why the desktop ended.
         return {
             "content": [_content_block(part) for part in reply.content],
             "isError": reply.is_error,

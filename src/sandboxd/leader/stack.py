@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any
 
 from sandboxd.desktop import buses, parts, wm, xserver
@@ -18,6 +18,8 @@ from sandboxd.system.namespaces import Privilege
 from sandboxd.system.processes import Program, Spawner, describe_exit
 
 _REPAIRS, _REPAIR_WINDOW = 5, 60.0
+_NOTICE_LAG = 0.1
+"""i3 and the registry exit when X or the bus does, and may be noticed first."""
 
 Starter = Callable[[Spawner, Settings, SandboxPaths], Awaitable[Program]]
 
@@ -52,8 +54,12 @@ class Stack:
         self._bus = await buses.start_bus(spawner, spec.settings, paths)
         starting_registry = asyncio.ensure_future(buses.start_registry(spawner, spec.settings, paths))
         await self._x.ready()
-        self._wm = await starting_wm
-        self._registry = await starting_registry
+        try:
+            self._wm = await starting_wm
+            self._registry = await starting_registry
+        except StartFailed:
+            await _blame_if_dead({self._x.part: self._x.program, parts.DBUS: self._bus})
+            raise
         self._session = Session(
             display=display,
             bus_address=spawner.environment["DBUS_SESSION_BUS_ADDRESS"],
@@ -87,8 +93,7 @@ class Stack:
                     break
                 self._session.service_pids.add(program.pid)
                 notify(f"{part.program} {how} and was restarted. Apps are intact; read the screen again.")
-            # These two also exit when X or the bus does, and may be noticed first.
-            await asyncio.wait(self._tasks[:2], timeout=0.1, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(self._tasks[:2], timeout=_NOTICE_LAG, return_when=asyncio.FIRST_COMPLETED)
             stop(result)
 
         watches: list[Coroutine[Any, Any, None]] = [
@@ -100,3 +105,11 @@ class Stack:
         if self._x.window:
             watches.append(essential(self._x.window.closed(), Result.WINDOW_CLOSED))
         self._tasks = [asyncio.create_task(watch) for watch in watches]
+
+
+async def _blame_if_dead(servers: Mapping[parts.Part, Program]) -> None:
+    endings = [asyncio.ensure_future(program.wait()) for program in servers.values()]
+    await asyncio.wait(endings, timeout=_NOTICE_LAG, return_when=asyncio.FIRST_COMPLETED)
+    for part, program in servers.items():
+        if program.status is not None:
+            raise part.failure(describe_exit(program.status), program.output())

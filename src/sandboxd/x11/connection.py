@@ -62,6 +62,10 @@ class Connection:
         with contextlib.suppress(error.ConnectionClosedError):
             self.display.close()
 
+    @property
+    def is_lost(self) -> bool:
+        return self.display.display.socket_error is not None
+
     def atom(self, name: str) -> int:
         return int(self.display.get_atom(name))
 
