@@ -1,9 +1,11 @@
 """A sandbox's files: making them, and removing all but what the user saved."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import shutil
+import socket
 import stat
 from pathlib import Path
 
@@ -34,7 +36,17 @@ def sweep(identity: Identity | None, paths: SandboxPaths) -> None:
     display.release(paths.x_socket)
     if identity and not identity.profile:
         _tidy_home(identity.home)
+    _remove_dead_office_sockets()
     _remove_tree(paths.root)
+
+
+def _remove_dead_office_sockets() -> None:
+    """LibreOffice ignores TMPDIR for its socket, and leaves it when it is killed."""
+    for path in Path("/tmp").glob(f"OSL_PIPE_{os.getuid()}_*"):
+        # A live socket refuses a datagram as the wrong type, and its owner notices nothing.
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe, contextlib.suppress(OSError):
+            if path.is_socket() and probe.connect_ex(str(path)) == errno.ECONNREFUSED:
+                path.unlink()
 
 
 def _tidy_home(home: Path) -> None:
