@@ -68,8 +68,9 @@ export class Harness {
   /** Imports the plugin anew, as hot reload does. With `overlap` the old instance goes after the new one starts. */
   async load({ config, overlap } = {}) {
     const old = this.#plugin
+    const plugin = await import(`../index.js?${++this.#imports}`)
     if (!overlap) await old?.dispose()
-    this.#plugin = this.ctx.plugin(await import(`../index.js?${++this.#imports}`), config)
+    this.#plugin = this.ctx.plugin(plugin, config)
     await this.#plugin
     if (overlap) await old.dispose()
   }
