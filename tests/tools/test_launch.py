@@ -1,3 +1,4 @@
+import os
 import shlex
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sandboxd.computer.commands import resolve
+from tests.rig.waiting import until
 from tests.tools.probe import Probe, launch
 
 
@@ -54,6 +56,19 @@ def test_a_slow_app_is_reported_as_starting_and_not_taken_for_the_next(agent, tm
     assert "Still starting" in agent.call("launch_app", command="./slow", settle=0.1).json["note"]
     assert launch(agent, "./next").json["window"]["title"] == "Next"
     assert agent.call("wait_window", title_contains="slow").json["title"] == "Slow"
+
+
+def test_a_window_that_came_between_calls_is_named_once(agent, tmp_path):
+    script(
+        tmp_path / "late",
+        "read _ < go; exec xterm -T Late -e sh -c 'until xwininfo -name Late | grep -q IsViewable; do sleep 0.02; done; touch up; cat'",
+    )
+    os.mkfifo(tmp_path / "go")
+    agent.call("launch_app", command="./late", settle=0)
+    (tmp_path / "go").write_text("\n")
+    until((tmp_path / "up").exists)
+    assert 'Opened: window "Late"' in agent.call("press_key", combo="a").text
+    assert "Opened" not in agent.call("press_key", combo="a").text
 
 
 def test_a_desktop_id_takes_files(agent, tmp_path):

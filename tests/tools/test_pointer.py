@@ -25,6 +25,9 @@ def test_a_point_click_lands_and_says_where(agent, probe):
     assert not reply.images
     assert re.search(r"on \[\d+\] (push )?button \| Ask", reply.text)
     assert 'Opened: modal dialog "Question"' in reply.text
+    blocked = agent.call("click", **probe.point(100, 25)).text
+    assert 'no input until the dialog "Question"' in blocked
+    assert "Focus moved" not in blocked
     assert "Closed:" in agent.call("press_key", combo="Escape").text
 
 

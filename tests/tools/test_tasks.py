@@ -99,5 +99,6 @@ def test_drag_and_drop_between_two_apps(agent, tmp_path, run):
             {"op": "find", "text": "Pear"},
         ]
         x, y, w, h = rect_in(agent.call("act_sequence", steps=steps))
-        agent.call("drag", from_x=x + w // 2, from_y=y + h // 2, to_x=960, to_y=400)
+        reply = agent.call("drag", from_x=x + w // 2, from_y=y + h // 2, to_x=960, to_y=400)
+    assert 'Dropped at (960,400) in "Basket"' in reply.text
     wait_for_file(tmp_path / "basket.txt", b"Pear\n")

@@ -14,16 +14,26 @@ class Changes:
         self._popups = self._open_popups()
         self._active = windows.active()
 
-    def describe(self, *, name_active: bool = True) -> list[str]:
-        now = {window.id: window for window in self._windows.all()}
-        active, popups = self._windows.active(), self._open_popups()
-        opened = [window for window in now.values() if window.id not in self._before]
+    def comings_and_goings(self, apart_from: int | None = None) -> list[str]:
+        now, active = {window.id: window for window in self._windows.all()}, self._windows.active()
         closed = [window for window in self._before.values() if window.id not in now]
-        retitled = [w for w in now.values() if w.id in self._before and w.title != self._before[w.id].title]
+        opened = [
+            window for window in now.values() if window.id not in self._before and window.id != apart_from
+        ]
         lines = [f"Closed: {window}." for window in closed[:_LISTED]]
         for window in opened[:_LISTED]:
             kind = "modal dialog" if window.modal else "window" if window.kind == "normal" else window.kind
             lines.append(f"Opened: {kind} {window}{', which has the focus' if window == active else ''}.")
+        if unlisted := len(closed[_LISTED:]) + len(opened[_LISTED:]):
+            lines.append(f"{unlisted} more opened or closed; see list_windows.")
+        return lines
+
+    def describe(self, *, name_active: bool = True) -> list[str]:
+        now = self._windows.all()
+        active, popups = self._windows.active(), self._open_popups()
+        opened = [window for window in now if window.id not in self._before]
+        retitled = [w for w in now if w.id in self._before and w.title != self._before[w.id].title]
+        lines = self.comings_and_goings()
         lines += [f"Title is now {window}." for window in retitled[:_LISTED]]
         for popup in (popups[key] for key in popups.keys() - self._popups.keys()):
             lines.append(f"Opened: {'menu or ' * (popup.kind == 'popup')}{popup.kind} at {list(popup.rect)}.")

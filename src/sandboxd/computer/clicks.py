@@ -1,6 +1,7 @@
 """Point clicks, with evidence of where they landed."""
 
 import contextlib
+import functools
 import math
 import time
 from collections import deque
@@ -18,6 +19,7 @@ from sandboxd.errors import ToolError
 from sandboxd.model import Rect
 from sandboxd.settings import Settings
 from sandboxd.x11.client import XClient
+from sandboxd.x11.windows import Window
 
 _PREVIEW = 480, 300
 _NEAR = 64
@@ -76,35 +78,53 @@ class Clicks:
         modifiers: Sequence[str] = (),
         expect: str | None = None,
     ) -> Landing:
-        landing = await self._witness(x, y, lambda: self._input.click(x, y, button, count, modifiers), expect)
+        act = functools.partial(self._input.click, x, y, button, count, modifiers)
+        landing = await self._witness(x, y, act, expect)
         self.history.append(landing)
         return landing
 
     async def drag(self, start: tuple[int, int], end: tuple[int, int], button: int, steps: int) -> Landing:
-        return await self._witness(*start, lambda: self._input.drag(start, end, button, steps))
+        self._input.check_point(*end)
+        region = self._around(*end)
+        before, window = self._camera.grab(region), self._x.windows.at(*end)
+        landing = await self._witness(*start, functools.partial(self._input.drag, start, end, button, steps))
+        change = describe_change(changed_share(before, self._camera.grab(region)), "there")
+        landing.verdict += f" Dropped at ({end[0]},{end[1]}) {_place(window)}. {change}"
+        self._ring(*end)
+        return landing
+
+    def _around(self, x: int, y: int) -> Rect:
+        return self._camera.clip((x - _PREVIEW[0] // 2, y - _PREVIEW[1] // 2, *_PREVIEW))
+
+    def _ring(self, x: int, y: int) -> None:
+        if self._shows_ring:
+            self._x.ring.show(x, y)
 
     async def _witness(
         self, x: int, y: int, act: Callable[[], Awaitable[None]], expect: str | None = None
     ) -> Landing:
         self._input.check_point(x, y)
-        region = self._camera.clip((x - _PREVIEW[0] // 2, y - _PREVIEW[1] // 2, *_PREVIEW))
+        region = self._around(x, y)
         before = self._camera.grab(region)
         window = self._x.windows.at(x, y)
+        blocker = window and self._x.windows.blocker(window)
         seen = await self._from_tree(x, y) if window else []
         expectation = await self._check(expect, x, y, seen, before, region) if expect else ""
         await act()
         responded = await self._input.settle()
         share = changed_share(before, self._camera.grab(region))
-        if self._shows_ring:
-            self._x.ring.show(x, y)
+        self._ring(x, y)
         if window and not seen:
             band = Rect(region.x, y - _NEAR, region.w, 2 * _NEAR).clip(region) or region
             with contextlib.suppress(ToolError):  # The click has happened, with OCR or without.
                 seen = await self._from_pixels(
                     before.crop((0, band.y - region.y, band.w, band.y - region.y + band.h)), band
                 )
-        place = f"in {window}" if window else "on no window"
-        verdict = f"{place}{_surroundings(seen, x, y)}. {expectation}{describe_change(share, 'around it')}"
+        verdict = (
+            f"{_place(window)}{_surroundings(seen, x, y)}. {expectation}{describe_change(share, 'around it')}"
+        )
+        if blocker:
+            verdict += f" ⚠️ That window takes no input until the dialog {blocker} is answered."
         return Landing(x, y, _preview(before, region, x, y), verdict, responded, time.monotonic())
 
     async def _from_tree(self, x: int, y: int) -> list[_Seen]:
@@ -141,6 +161,10 @@ class Clicks:
             f"Not clicked: ({x},{y}) would have missed {found[0].label} by ({x - aim_x:+},{y - aim_y:+}).",
             f"Click x={aim_x}, y={aim_y}, or leave out expect.",
         )
+
+
+def _place(window: Window | None) -> str:
+    return f"in {window}" if window else "on no window"
 
 
 def _distance(rect: Rect, x: int, y: int) -> float:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Self
 
 from sandboxd.computer.camera import Camera
+from sandboxd.computer.changes import Changes
 from sandboxd.computer.clicks import Clicks
 from sandboxd.computer.elements import Elements
 from sandboxd.computer.input import Input
@@ -33,6 +34,7 @@ class Computer:
         )
         self.launcher = Launcher(self.x, self.elements, session.spawner)
         self.arranger = Arranger(self.x.windows, self.x.screen.rect, session.i3_socket)
+        self.since_last_reply = Changes(self.x.windows)
         self._lock = ScreenLock()
         self._remarks: list[str] = []
 

@@ -91,6 +91,11 @@ class Input:
     async def type_text(self, text: str) -> None:
         """Type at the caret. A newline is Return and a tab is Tab. Long lines are pasted."""
         text = typable(text)
+        if text.endswith("\n") and text[-2:-1].strip():
+            # A dialog may enable its default button only once it has checked the text, and a person pauses too.
+            await self.type_text(text[:-1])
+            await self.settle(quiet=0.05, cap=0.15, patience=_TYPING_DEADLINE)
+            text = "\n"
         keyboard = self._x.keyboard
         keyboard.prepare()
         pending = ""
@@ -186,7 +191,7 @@ class Input:
         target = windows.at(x, y)
         # While a menu is open, a change of focus would close it.
         if target and windows.get(target.id) and not any(p.kind == "popup" for p in windows.popups()):
-            await windows.activate(target.id)
+            await windows.activate((windows.blocker(target) or target).id)
 
     async def _let_drag_follow(self) -> None:
         # Toolkits merge the motion of one frame into one event.

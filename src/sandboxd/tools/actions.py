@@ -21,6 +21,7 @@ from sandboxd.x11.windows import Window
 
 _STEP_PATIENCE = 5.0
 _TOOLTIP_DELAY = 1.0
+_OTHER_BUTTONS = {2: ["the middle button"], 3: ["the right button"]}
 _VERBS = {1: "Clicked", 2: "Double-clicked", 3: "Triple-clicked"}
 
 
@@ -51,7 +52,9 @@ async def click(call: Call, given: arguments.Click) -> Done:
         given.x, given.y, given.button, given.count, modifiers, given.expect
     )
     wanted = given.preview if "preview" in given.model_fields_set else None
-    return _by_point(call, f"{_VERBS[given.count]} ({given.x},{given.y})", landing, wanted)
+    how = "+".join([*modifiers, *_OTHER_BUTTONS.get(given.button, ())])
+    deed = f"{_VERBS[given.count]} ({given.x},{given.y}){f' with {how}' * bool(how)}"
+    return _by_point(call, deed, landing, wanted)
 
 
 async def double_click(call: Call, given: arguments.DoubleClick) -> Done:
@@ -61,7 +64,7 @@ async def double_click(call: Call, given: arguments.DoubleClick) -> Done:
 async def drag(call: Call, given: arguments.Drag) -> Done:
     start, end = (given.from_x, given.from_y), (given.to_x, given.to_y)
     landing = await call.computer.clicks.drag(start, end, BUTTONS[given.button], given.steps)
-    return _by_point(call, f"Dragged to ({end[0]},{end[1]}) from ({start[0]},{start[1]})", landing)
+    return _by_point(call, f"Dragged from ({start[0]},{start[1]})", landing)
 
 
 async def scroll(call: Call, given: arguments.Scroll) -> Done:
@@ -124,6 +127,9 @@ async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
     if window:
         await computer.input.settle(window)
         await computer.arranger.fit_to_screen()
+        active = computer.x.windows.active()
+        if active and active.pid != window.pid:  # Another app's window came late.
+            await computer.x.windows.activate(window.id)
         facts["window"] = window_facts(computer.x.windows.get(window.id) or window)
     elif is_starting:
         facts["note"] = (
@@ -135,6 +141,8 @@ async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
         facts["note"] = "It exited without a new window." + (
             f" The active window is {active}." if active else ""
         )
+    if others := computer.since_last_reply.comings_and_goings(apart_from=window.id if window else None):
+        facts["also"] = others
     if not window and (output := last_output(program)):
         facts["output"] = output
     return [as_json(facts)]

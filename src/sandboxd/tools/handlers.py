@@ -35,34 +35,44 @@ _HANDLERS: dict[str, Callable[[Call, Any], Awaitable[actions.Done | Content]]] =
         reads.wait_window,
     )
 }
+_SHOWING_WINDOWS = ("get_screen_text", "get_ui_tree", "list_windows", "screenshot", "wait_window")
 
 
 async def run(call: Call, name: str, given: arguments.Arguments) -> Content:
-    await call.computer.arranger.fit_to_screen()
-    if not isinstance(given, arguments.Action):
-        content = await _HANDLERS[name](call, given)
-        assert not isinstance(content, actions.Done)
-        return content
-    async with call.computer.acting(name):
-        changes = Changes(call.computer.x.windows)
-        try:
-            done = await _HANDLERS[name](call, given)
-        except ToolError as error:
-            # An action can fail half-way, as when a menu path ends nowhere or typing opens a dialog.
-            raise ToolError(
-                error.message, "\n".join([error.hint, *changes.describe(name_active=False)])
-            ) from None
-        content = await _report(call, done, changes) if isinstance(done, actions.Done) else done
-        return content + await observe(
-            call, given, sum(size(part) for part in content if isinstance(part, str))
-        )
+    computer = call.computer
+    await computer.arranger.fit_to_screen()
+    if isinstance(given, arguments.Action):
+        async with computer.acting(name):
+            return await _act(call, name, given)
+    content = await _HANDLERS[name](call, given)
+    assert not isinstance(content, actions.Done)
+    if name in _SHOWING_WINDOWS:
+        computer.since_last_reply = Changes(computer.x.windows)
+    return content
 
 
-async def _report(call: Call, done: actions.Done, changes: Changes) -> Content:
+async def _act(call: Call, name: str, given: arguments.Action) -> Content:
+    computer = call.computer
+    # A window that came late has taken the keyboard, and the caller cannot know.
+    unseen = [f"Before this: {line}" for line in computer.since_last_reply.comings_and_goings()]
+    changes = Changes(computer.x.windows)
+    try:
+        done = await _HANDLERS[name](call, given)
+        content = await _report(call, done, unseen, changes) if isinstance(done, actions.Done) else done
+    except ToolError as error:
+        # An action can fail half-way, as when a menu path ends nowhere or typing opens a dialog.
+        lines = [error.hint, *unseen, *changes.describe(name_active=False)]
+        raise ToolError(error.message, "\n".join(lines)) from None
+    finally:
+        computer.since_last_reply = Changes(computer.x.windows)
+    return content + await observe(call, given, sum(size(part) for part in content if isinstance(part, str)))
+
+
+async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Changes) -> Content:
     computer = call.computer
     responded = await computer.input.settle() if done.responded is None else done.responded
     await computer.arranger.fit_to_screen()
-    lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}"]
+    lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}", *unseen]
     if not responded:
         lines.append("⚠️ The app is busy or hung, and may act on this later. Use wait_for; do not repeat it.")
     lines += changes.describe(name_active=not call.in_sequence and done.level in ("key", "element"))

@@ -14,6 +14,9 @@ from sandboxd.tools import arguments
 from sandboxd.tools.replies import BUDGET, Call, Content, as_json, fitting, head, shown
 from sandboxd.x11.windows import Window
 
+_WORTH_OCR = 1.0
+"""The shortest wait that ends with a look by OCR, which may take as long again."""
+
 
 def window_facts(window: Window) -> dict[str, object]:
     return {"id": str(window.id), "title": window.title[:200], "pid": window.pid} | window.rect._asdict()
@@ -188,7 +191,11 @@ async def _await_element(computer: Computer, given: arguments.WaitFor) -> str | 
     if not given.text or given.role or given.app or given.ref is not None:
         return await by_tree(given.timeout)
     by_ocr = functools.partial(waiting.until_text, computer, given.text, given.gone)
-    return await waiting.by_tree_or_ocr(computer, by_tree, by_ocr, given.timeout)
+    found = await waiting.by_tree_or_ocr(computer, by_tree, by_ocr, given.timeout)
+    if found is None and not given.gone and given.timeout >= _WORTH_OCR:
+        with contextlib.suppress(ToolError):  # Icon views and canvases show text that their tree lacks.
+            return await by_ocr(0)
+    return found
 
 
 async def sleep(_call: Call, given: arguments.Sleep) -> Content:

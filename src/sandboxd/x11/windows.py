@@ -85,6 +85,17 @@ class Windows:
     def active(self) -> Window | None:
         return self.get(self._root()[1])
 
+    def blocker(self, window: Window) -> Window | None:
+        """The modal dialog that keeps input from a window."""
+        windows = {each.id: each for each in self.all()}
+        for dialog in reversed(windows.values()):
+            owner, steps = dialog.transient_for, 0
+            while owner in windows and owner != window.id and (steps := steps + 1) < len(windows):
+                owner = windows[owner].transient_for
+            if dialog.modal and owner == window.id != dialog.id:
+                return dialog
+        return None
+
     def popups(self) -> list[Window]:
         """Override-redirect windows that show, oldest first: menus, drop-down lists and tooltips."""
         return [
