@@ -139,8 +139,8 @@ def test_an_app_that_runs_on_the_host_opens_no_window_there_and_is_not_in_the_tr
     assert titles(client) == ["Untitled 1 - Mousepad"]
     assert "persons.txt" not in client.call("get_ui_tree", scope="desktop").text
     desktop = Desktop.of(host, client)
-    inside = host.cli("exec", desktop.properties["Name"], "printenv", "AT_SPI_BUS_ADDRESS").stdout
-    assert inside.startswith(f"unix:path={desktop.folder}/")
+    inside = host.cli("exec", desktop.properties["Name"], "xprop", "-root", "AT_SPI_BUS").stdout
+    assert f"unix:path={desktop.folder}/" in inside
     client.close()
     desktop.assert_ends()
     assert persons_screen.windows() == before

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections import deque
 from collections.abc import Generator, Iterable
 from typing import Any
 
@@ -19,7 +20,8 @@ from sandboxd.system import bus
 _STOPPED_PATIENCE = 0.1
 _BLOCKED_PATIENCE = 1.5
 _BUSY_PATIENCE = 8.0
-_MEMO_CAPACITY = 100_000
+_MEMO_CAPACITY = 200_000
+_ANNOUNCED = 200
 
 
 class Unresponsive(ToolError):
@@ -50,10 +52,15 @@ class App:
         self.alive = True
         self.kinds: dict[str, tuple[str, frozenset[str]]] = {}
         """Role and interfaces by path. A path is never reused, and an object keeps its kind."""
+        self.windows: frozenset[str] = frozenset()
+        """The paths of its windows, as last read."""
+        self.announced: deque[str] = deque(maxlen=_ANNOUNCED)
+        """Paths among which its unlisted popups are."""
         self._shared = shared
         self._reader = shared
         self._address: str | None = None
-        self._actors: list[Channel] = []
+        self._actors: dict[Channel, frozenset[str]] = {}
+        """Connections for actions, each with the windows that were open at its last one."""
         self._introduction = asyncio.Lock()
         self._overdue: Batch | None = None
 
@@ -73,6 +80,10 @@ class App:
             self.toolkit = quirks.identify(toolkit or "", version or "", self.name)
             self._address = address or ""
             self._reader = await self._connect()
+            if state := self.toolkit.popups_announced_by:
+                rule = f"sender='{self.bus_name}',member='StateChanged',arg0='{state}'"
+                self._shared.send(protocol.BUS, [(protocol.BUS_PATH, protocol.add_match(rule))])
+                self._shared.send(protocol.REGISTRY, [(protocol.REGISTRY_PATH, protocol.listen_for(state))])
 
     def ask(self, calls: Iterable[tuple[str, Call]]) -> Answers:
         """Send calls that only read."""
@@ -88,22 +99,19 @@ class App:
     async def act(self, path: str, call: Call) -> bool:
         """Send a call that changes something, once. False if the app declined it.
 
-        A handler that opens a modal dialog runs until the dialog closes. Until then GTK 3 answers
-        nothing more on that connection, and freezes if it is closed; so actions get spare connections,
-        which stay open. Qt holds back the reply but answers later calls, which shows that the action began.
+        A handler that opens a modal dialog runs until the dialog closes. GTK 3 replies first, and freezes
+        if that connection is used or closed meanwhile. So a connection carries no further action while a
+        window is open that came after its last. Qt holds back the reply, but answers later calls.
         """
         await self.ask_one(protocol.ROOT, protocol.ROLE)  # A hung app would act on it much later.
-        channel = next((actor for actor in self._actors if actor.idle), None) or await self._connect()
-        if channel is not self._shared and channel not in self._actors:
-            self._actors.append(channel)
+        free = (actor for actor, before in self._actors.items() if actor.idle and self.windows <= before)
+        channel = next(free, None) or await self._connect()
+        if channel is not self._shared:
+            self._actors[channel] = self.windows
         action = channel.send(self.bus_name, [(path, call)])
-        echo = channel.send(self.bus_name, [(protocol.ROOT, protocol.ROLE)])
         await action.wait(_STOPPED_PATIENCE)
-        while action.missing and echo.missing:
+        if action.missing:
             await self.ask_one(protocol.ROOT, protocol.ROLE)
-            await action.wait(_STOPPED_PATIENCE)
-            if channel is not self._shared:
-                break
         return bool(action.missing) or not self.alive or action.results[0] not in (None, False)
 
     async def collect(self, batch: Batch) -> list[Any]:

@@ -9,6 +9,9 @@ from dbus_fast.aio import MessageBus
 
 from sandboxd.a11y.protocol import Call
 
+_CALLS_A_WRITE = 48
+"""Few enough that the app starts on the first while we prepare the next."""
+
 
 class Batch:
     """Calls that were sent together. A call that failed leaves None among the results."""
@@ -56,25 +59,42 @@ class Channel:
     def send(self, destination: str | None, calls: Iterable[tuple[str, Call]]) -> Batch:
         """Send each call to its object path, at once."""
         batch = Batch()
-        bus, results = self.bus, batch.results
+        bus, results, pending = self.bus, batch.results, self._pending
+        if not bus.connected:
+            results += (None for _ in calls)
+            return batch
+        messages = []
         for path, (interface, member, signature, body) in calls:
-            if bus.connected:
-                serial = bus.next_serial()
-                self._pending[serial] = batch, len(results)
-                batch.missing += 1
-                message = Message(
-                    destination,
-                    path,
-                    interface,
-                    member,
-                    signature=signature,
-                    body=body,
-                    serial=serial,
-                    validate=False,
-                )
-                bus.send(message).add_done_callback(_ignore_failure)
+            serial = bus.next_serial()
+            pending[serial] = batch, len(results)
             results.append(None)
+            batch.missing += 1
+            message = Message(
+                destination,
+                path,
+                interface,
+                member,
+                signature=signature,
+                body=body,
+                serial=serial,
+                validate=False,
+            )
+            messages.append(message)
+            if len(messages) == _CALLS_A_WRITE:
+                self._write(messages)
+                messages = []
+        if messages:
+            self._write(messages)
         return batch
+
+    def _write(self, messages: list[Message]) -> None:
+        """`bus.send` would spend a system call and a future on each, which is most of a reading's cost."""
+        writer: Any = self.bus._writer
+        writer.messages.append((b"".join([message._marshall(False) for message in messages]), None, None))
+        if writer.buf is None and self.bus.connected:
+            writer.write_callback(remove_writer=False)
+            if writer.buf is not None and self.bus.connected:
+                writer.loop.add_writer(writer.fd, writer.write_callback)
 
     def close(self) -> None:
         """Disconnect. Calls that still wait have failed."""
@@ -95,8 +115,3 @@ class Channel:
                 result = result.value
         waiting[0].deliver(waiting[1], result)
         return True
-
-
-def _ignore_failure(sent: "asyncio.Future[None]") -> None:
-    """A write fails only when the peer has gone, and that is noticed on the bus."""
-    sent.exception()

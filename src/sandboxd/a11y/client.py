@@ -9,16 +9,14 @@ from dbus_fast import Message, MessageType, Variant
 from sandboxd.a11y import protocol
 from sandboxd.a11y.app import App
 from sandboxd.a11y.channel import Channel
-from sandboxd.a11y.protocol import Call
+from sandboxd.a11y.protocol import BUS, REGISTRY, Call
 from sandboxd.errors import ToolError
 from sandboxd.system import bus
 
-_DBUS = "org.freedesktop.DBus"
-_REGISTRY = "org.a11y.atspi.Registry"
 _BUS_PATIENCE = 10
 _RULES = (
-    f"type='signal',sender='{_REGISTRY}',member='ChildrenChanged'",
-    f"type='signal',sender='{_DBUS}',member='NameOwnerChanged',arg2=''",
+    f"sender='{REGISTRY}',member='ChildrenChanged'",
+    f"sender='{BUS}',member='NameOwnerChanged',arg2=''",
 )
 _STATUS = {"IsEnabled": Variant("b", True), "ScreenReaderEnabled": Variant("b", False)}
 
@@ -34,8 +32,8 @@ class Accessibility:
     async def open(self) -> None:
         self._channel = Channel(await bus.connect(self._address))
         self._channel.bus.add_message_handler(self._receive)
-        calls = [Call(_DBUS, "AddMatch", "s", [rule]) for rule in _RULES]
-        await self._ask_bus([*calls, Call(_DBUS, "RequestName", "su", ["org.a11y.Bus", 0])])
+        calls = [protocol.add_match(rule) for rule in _RULES]
+        await self._ask_bus([*calls, Call(BUS, "RequestName", "su", ["org.a11y.Bus", 0])])
 
     async def close(self) -> None:
         for app in self._registered.values():
@@ -56,14 +54,14 @@ class Accessibility:
 
     async def is_connected(self, pid: int) -> bool:
         """Whether a process is on the bus at all, and so may yet register."""
-        (names,) = await self._ask_bus([Call(_DBUS, "ListNames", "", [])])
+        (names,) = await self._ask_bus([Call(BUS, "ListNames", "", [])])
         return pid in await self._pids([name for name in names or () if name.startswith(":")])
 
     async def _pids(self, names: Sequence[str]) -> list[int | None]:
-        return await self._ask_bus([Call(_DBUS, "GetConnectionUnixProcessID", "s", [name]) for name in names])
+        return await self._ask_bus([Call(BUS, "GetConnectionUnixProcessID", "s", [name]) for name in names])
 
     async def _ask_bus(self, calls: Sequence[Call]) -> list[Any]:
-        batch = self._channel.send(_DBUS, [("/org/freedesktop/DBus", call) for call in calls])
+        batch = self._channel.send(BUS, [(protocol.BUS_PATH, call) for call in calls])
         await batch.wait(_BUS_PATIENCE)
         if batch.missing:
             raise ToolError("The accessibility bus does not answer.", "Use get_screen_text or screenshot.")
@@ -72,13 +70,17 @@ class Accessibility:
     def _receive(self, message: Message) -> Message | None:
         if message.message_type is MessageType.METHOD_CALL:
             return self._serve_status(message)
-        if message.member == "NameOwnerChanged" and message.sender == _DBUS:
+        if message.member == "NameOwnerChanged" and message.sender == BUS:
             if app := self._registered.pop(message.body[0], None):
                 app.close()
         elif message.member == "ChildrenChanged" and message.body[0] == "add":
             name, path = message.body[3].value
             if path == protocol.ROOT:
                 self._registered.setdefault(name, None)
+        elif message.member == "StateChanged" and message.path and message.body[1]:
+            app = self._registered.get(message.sender or "")
+            if app and message.path not in app.announced:
+                app.announced.append(message.path)
         return None
 
     def _serve_status(self, call: Message) -> Message | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sandboxd.a11y import facts, protocol, roles
+from sandboxd.a11y import facts, protocol, quirks, roles
 from sandboxd.a11y.app import App
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
@@ -35,12 +35,20 @@ async def read_content(app: App, nodes: Sequence[Node], limit: int) -> None:
     filled = [node for node in fields if node.length and not node.text]
     starts = app.ask((node.path, protocol.text_between(0, min(node.length, limit))) for node in filled)
     for node, text in zip(blocks, await wholes, strict=True):
-        node.text, node.length = (text or "")[:limit], len(text or "")
+        node.text, node.length = quirks.unpadded(text or "")[:limit], len(text or "")
     for node, number in zip(ranges, await numbers, strict=True):
         node.text = None if number is None else format_number(number)
     for node, text in zip(filled, await starts, strict=True):
-        node.text = text or ""
+        node.text = quirks.unpadded(text or "")
+    if app.toolkit.reveals_passwords:
+        await _mask_passwords(app, [node for node in filled if not node.states & State.MULTI_LINE])
     await _read_choices(app, [node for node in nodes if node.role == "combo box"])
+
+
+async def _mask_passwords(app: App, fields: Sequence[Node]) -> None:
+    for node, drawn in zip(fields, await facts.ask_each(app, fields, protocol.FIRST_GLYPH), strict=True):
+        if node.text and drawn and drawn[0] and not drawn[0].startswith(node.text[0]):
+            node.role, node.text = "password text", "•" * len(node.text)
 
 
 def format_number(number: float) -> str:
@@ -64,7 +72,7 @@ async def _read_choices(app: App, combos: Sequence[Node]) -> None:
         if shown:
             combo.text = shown.text if shown.role != "label" else shown.name
         elif combo.editable and "Text" in combo.interfaces:
-            combo.text = await facts.ask(combo, protocol.text_between(0, -1))
+            combo.text = quirks.unpadded(await facts.ask(combo, protocol.text_between(0, -1)) or "")
         else:
             pending.append(combo)
     if not pending:
@@ -75,9 +83,11 @@ async def _read_choices(app: App, combos: Sequence[Node]) -> None:
         holders = [facts.path_in(app, found) or own for found, own in zip(lists, holders, strict=True)]
     selected = await app.ask((path, protocol.SELECTED_CHILD) for path in holders)
     paths = [facts.path_in(app, reference) for reference in selected]
+    if app.toolkit.combo_named_by_value:
+        paths = [path or combo.path for combo, path in zip(pending, paths, strict=True)]
     names = iter(await app.ask((path, protocol.NAME) for path in paths if path))
     for combo, path in zip(pending, paths, strict=True):
-        combo.text = next(names) if path else combo.name if app.toolkit.combo_named_by_value else None
+        combo.text = next(names) if path else None
 
 
 async def read_options(combo: Node) -> list[Node]:

@@ -68,7 +68,9 @@ def anchor(popover: Node) -> None:
     if not popover.rect or not popover.window.popups:
         return
     x, y, w, h = popover.rect
-    real = min(popover.window.popups, key=lambda r: (abs(r.w - w) + abs(r.h - h), abs(r.x - x) + abs(r.y - y)))
+    real = min(
+        popover.window.popups, key=lambda r: (abs(r.w - w) + abs(r.h - h), abs(r.x - x) + abs(r.y - y))
+    )
     popover.rect = Rect(real.x + (real.w - w) // 2, real.y + (real.h - h) // 2, w, h)
     left, top = popover.shift
     popover.origin = left + popover.rect.x - x, top + popover.rect.y - y

@@ -5,7 +5,11 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-_CHROMIUM_FLAGS = "--force-renderer-accessibility --no-first-run --password-store=basic"
+_CHROMIUM_FLAGS = (
+    "--force-renderer-accessibility --no-first-run --password-store=basic"
+    # Or a dialog silently drops the clicks of its first half second.
+    " --disable-input-event-activation-protection"
+)
 # As root, Chromium does not start with its own sandbox, and nags without it.
 _AS_ROOT = {
     "CHROME_EXTRA_FLAGS": f"{_CHROMIUM_FLAGS} --no-sandbox --test-type",
@@ -66,10 +70,7 @@ def prepare(environment: Mapping[str, str]) -> dict[str, str]:
         for name, text in _FIRST_FILES.items():
             _create(Path(home, name), text)
     adapted = {"MOZ_DEFAULT_PREFS": _FIREFOX_DEFAULTS, "CHROME_EXTRA_FLAGS": _CHROMIUM_FLAGS}
-    adapted |= (_AS_ROOT if os.geteuid() == 0 else {}) | dict(environment)
-    # Qt 6.4 never registers if it is given the address. Without it, toolkits ask org.a11y.Bus.
-    adapted.pop("AT_SPI_BUS_ADDRESS", None)
-    return adapted
+    return adapted | (_AS_ROOT if os.geteuid() == 0 else {}) | dict(environment)
 
 
 def _create(path: Path, text: str) -> None:

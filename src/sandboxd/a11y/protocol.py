@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from dbus_fast import Variant
 
+BUS, BUS_PATH = "org.freedesktop.DBus", "/org/freedesktop/DBus"
+REGISTRY, REGISTRY_PATH = "org.a11y.atspi.Registry", "/org/a11y/atspi/registry"
 ROOT = "/org/a11y/atspi/accessible/root"
 NULL = "/org/a11y/atspi/null"
 PREFIX = "org.a11y.atspi."
@@ -84,6 +86,14 @@ def getter(name: str) -> Call:
     return Call("org.freedesktop.DBus.Properties", "Get", "ss", [PREFIX + interface, member])
 
 
+def add_match(rule: str) -> Call:
+    return Call(BUS, "AddMatch", "s", [f"type='signal',{rule}"])
+
+
+def listen_for(state: str) -> Call:
+    return method("Registry.RegisterEvent", "s", f"object:state-changed:{state}")
+
+
 def set_number(value: float) -> Call:
     body = [PREFIX + "Value", "CurrentValue", Variant("d", value)]
     return Call("org.freedesktop.DBus.Properties", "Set", "ssv", body)
@@ -144,6 +154,7 @@ PARENT = getter("Accessible.Parent")
 CHILD_COUNT = getter("Accessible.ChildCount")
 ACTION_COUNT = getter("Action.NActions")
 TEXT_LENGTH = getter("Text.CharacterCount")
+FIRST_GLYPH = method("Text.GetStringAtOffset", "iu", 0, 0)
 NUMBER = getter("Value.CurrentValue")
 MINIMUM = getter("Value.MinimumValue")
 MAXIMUM = getter("Value.MaximumValue")

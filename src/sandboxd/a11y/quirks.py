@@ -53,6 +53,12 @@ class Toolkit:
     selects: bool = False
     """Selection.SelectChild on a combo box chooses as a person would. Elsewhere its list is opened."""
 
+    reveals_passwords: bool = False
+    """A password field has the role of any other, and gives its text. Only its glyphs are masked."""
+
+    popups_announced_by: str = ""
+    """A context menu is nobody's child. It makes itself known only by an event for this state."""
+
     office: bool = False
     """A sheet claims 2**31 children, so cells are found by position. Collection calls hang the app."""
 
@@ -65,12 +71,15 @@ GTK4 = Toolkit(
     reports_clipping=False,
     window_coordinates=True,
     names_by_class=True,
+    reveals_passwords=True,
+    popups_announced_by="vertical",
     prompt_actions=False,
 )
 QT = Toolkit(
     "Qt",
     reports_clipping=False,
     all_clip=True,
+    popups_announced_by="showing",
     combo_named_by_value=True,
     prompt_actions=False,
     sets_text=False,
@@ -88,6 +97,7 @@ CHROMIUM = Toolkit("Chromium", web=True, sleeps=True, sets_text=False, sets_numb
 FIREFOX = Toolkit("Firefox", web=True, sets_text=False, sets_numbers=False)
 
 _LIBRARY_CLASS = re.compile(r"(Gtk|Adw|Hdy)[A-Z]\w*")
+_PADDED = re.compile("([\U00010000-\U0010ffff])\ufeff")
 _ANY_CLASS = re.compile(r"[A-Z][a-z]*([A-Z][a-z0-9]+)+")
 
 
@@ -109,6 +119,11 @@ def is_class_name(name: str, *, of_container: bool) -> bool:
 def is_popover(name: str) -> bool:
     """GTK 4 lists a popover below its button, though it is a window of its own that nothing clips."""
     return name.endswith(("Popover", "PopoverMenu"))
+
+
+def unpadded(text: str) -> str:
+    """Firefox follows each character beyond U+FFFF with U+FEFF, to count as UTF-16 does."""
+    return _PADDED.sub(r"\1", text) if "\ufeff" in text else text
 
 
 def is_text_run(role: str, interfaces: frozenset[str]) -> bool:

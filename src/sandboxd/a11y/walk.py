@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from sandboxd.a11y import facts, protocol, quirks, roles, sheet
+from sandboxd.a11y import facts, protocol, roles, sheet
+from sandboxd.a11y.depth import CHUNK, TIME_LIMIT, Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
 from sandboxd.model import Rect
@@ -12,61 +12,36 @@ from sandboxd.model import Rect
 _MANY_CHILDREN = 200
 _TOO_MANY_CHILDREN = 20_000
 _NODE_LIMIT = 60_000
-_TIME_LIMIT = 8.0
-_CHUNK = 2000
 _PROBES = (3, 16, 30, 45, 70)
-
-
-@dataclass(frozen=True)
-class Depth:
-    """How much a reading takes in. By default, all that shows."""
-
-    reach: bool = False
-    """Also what scrolling would show."""
-    menus: bool = False
-    """With `reach`, also the items of closed menus."""
-    region: Rect | None = None
-    """Only what lies there."""
-    only: frozenset[str] = frozenset()
-    """The roles of interest. Others may be left out."""
-    cells: bool = True
-    """Whether the cells of sheets are of interest."""
-    text_limit: int = 400
-    """Of each node's content. With 0, neither content nor stand-ins for names are read."""
 
 
 class Walk:
     def __init__(self, root: Node, depth: Depth) -> None:
-        self.cut = False
-        """Whether a limit left something out."""
+        self._cut = False
         self._root = root
         self._app = root.app
         self._toolkit = root.app.toolkit
         self._reach = depth.reach
         self._menus = depth.menus
         self._region = depth.region
-        self._only = depth.only
         self._cells = depth.cells
         self._seen = {root.path}
-        self._deadline = time.monotonic() + _TIME_LIMIT
+        self._deadline = time.monotonic() + TIME_LIMIT
 
-    async def run(self) -> None:
-        """Fill in the descendants of the root, whose own identity and states have been read."""
-        self._root.children = []
-        if self._toolkit.web:
-            await self._read_flat()
-            return
+    async def run(self) -> bool:
+        """Fill in the descendants of the root. True if a limit left some out."""
         level = [self._root]
         while level:
             found = await self._children_of([node for node in level if self._is_open(node)])
             level = []
-            for start in range(0, len(found), _CHUNK):
+            for start in range(0, len(found), CHUNK):
                 if self._exhausted():
-                    return
-                level += await self._admit(found[start : start + _CHUNK])
+                    return True
+                level += await self._admit(found[start : start + CHUNK])
+        return self._cut
 
     def _exhausted(self) -> bool:
-        self.cut |= (over := len(self._seen) > _NODE_LIMIT or time.monotonic() > self._deadline)
+        self._cut |= (over := len(self._seen) > _NODE_LIMIT or time.monotonic() > self._deadline)
         return over
 
     def _is_open(self, node: Node) -> bool:
@@ -96,7 +71,7 @@ class Walk:
     async def _children_in_view(self, parent: Node) -> list[Node]:
         """Of many children, those around the first that is in view."""
         app, count = self._app, parent.child_count
-        self.cut |= self._reach
+        self._cut |= self._reach
         await facts.read_rects(app, [parent])
         view = self._view_of(parent)
         first = await self._first_in_view(parent, view) if view else None
@@ -113,8 +88,8 @@ class Walk:
             start += step
             if not view or not any(node.rect and node.rect.clip(view) for node in chunk[step // 2 :]):
                 break
-            if len(found) > _CHUNK:
-                self.cut = True
+            if len(found) > CHUNK:
+                self._cut = True
                 break
         return found
 
@@ -166,8 +141,12 @@ class Walk:
             node.showing = node.parent.showing and bool(node.states & wanted)
         if not toolkit.reports_showing:
             nodes = await self._mapped(nodes)
+        await self._restore_viewports([node for node in nodes if node.states & State.VISIBLE])
         nodes = [node for node in nodes if node.showing or (self._reach and self._may_come_into_view(node))]
         await facts.read_identities(app, nodes)
+        if toolkit.office and (bars := [node for node in nodes if node.role == "menu bar"]):
+            await facts.read_rects(app, bars)  # Behind the one that is drawn lies a twin with no height.
+            nodes = [node for node in nodes if node.rect or node.role != "menu bar"]
         for node in placed:
             self._apply_clip(node)
         nodes = [node for node in nodes if node.showing or (self._reach and self._is_reachable(node))]
@@ -175,6 +154,13 @@ class Walk:
             assert node.parent
             node.parent.children.append(node)
         return nodes
+
+    async def _restore_viewports(self, nodes: Sequence[Node]) -> None:
+        """GTK 3 takes a viewport that is scrolled far for one that is itself out of view."""
+        doubted = [n for n in nodes if not n.showing and n.parent and n.parent.role == "scroll pane"]
+        await facts.read_kinds(self._app, doubted)
+        for node in doubted:
+            node.showing = node.role == "viewport" and bool(node.parent and node.parent.showing)
 
     async def _mapped(self, nodes: Sequence[Node]) -> list[Node]:
         # A node without a size may only hold others together, as a stack's page does.
@@ -222,65 +208,6 @@ class Walk:
             return bool(parent.states & State.SELECTED)
         scrollers = ("scroll pane", "viewport", *roles.LISTS, *roles.DOCUMENTS)
         return bool(node.clip) or any(above.role in scrollers for above in node.ancestors())
-
-    async def _read_flat(self) -> None:
-        app, root = self._app, self._root
-        wanted = State.VISIBLE if self._reach else State.SHOWING
-        call = protocol.matches(wanted, self._only, deep=True, limit=_NODE_LIMIT)
-        found = facts.children_from(root, await facts.ask(root, call))
-        self.cut = len(found) >= _NODE_LIMIT
-        nodes: list[Node] = []
-        for start in range(0, len(found), _CHUNK):
-            if self._exhausted():
-                break
-            chunk = found[start : start + _CHUNK]
-            if self._region:
-                await facts.read_rects(app, chunk)
-                chunk = [node for node in chunk if node.rect and node.rect.clip(self._region)]
-            await facts.read_kinds(app, chunk)
-            nodes += [node for node in chunk if not quirks.is_text_run(node.role, node.interfaces)]
-        await link(root, nodes, reach=self._reach)
-
-
-async def link(root: Node, nodes: Sequence[Node], *, reach: bool) -> None:
-    """Build the tree below `root` of these nodes, given in document order, and those between."""
-    app = root.app
-    known = {root.path: root} | {node.path: node for node in nodes}
-    fresh = list(nodes)
-    while fresh:
-        states, names = facts.ask_each(app, fresh, protocol.STATES), facts.ask_each(app, fresh, protocol.NAME)
-        parents = facts.ask_each(app, fresh, protocol.PARENT)
-        await facts.read_kinds(app, [node for node in fresh if not node.role])
-        above = []
-        for node, words, name, parent in zip(fresh, await states, await names, await parents, strict=True):
-            node.states, node.name = facts.state_set(words), name or ""
-            node.showing = bool(node.states & State.SHOWING)
-            path = facts.path_in(app, parent)
-            if path and path != protocol.ROOT and path not in known:
-                above.append(known.setdefault(path, Node(app, path)))
-            node.parent = known.get(path or "")
-        fresh = above
-    attached = {root.path: True}
-    for node in nodes:
-        chain = []
-        link: Node | None = node
-        while link and link.path not in attached:
-            attached[link.path] = False
-            chain.append(link)
-            link = link.parent
-        is_attached = bool(link and attached[link.path])
-        for link in reversed(chain):
-            is_attached = attached[link.path] = is_attached and not _hides_its_content(link, reach)
-            if is_attached and link.parent:
-                link.parent.children.append(link)
-
-
-def _hides_its_content(node: Node, reach: bool) -> bool:
-    """Background tabs and closed lists hold nodes that claim to show."""
-    if node.showing:
-        return False
-    is_page = node.role in roles.DOCUMENTS and not any(a.role in roles.DOCUMENTS for a in node.ancestors())
-    return is_page or node.role in roles.POPUPS or not node.states & State.VISIBLE
 
 
 def _has_cells(node: Node) -> bool:

@@ -74,7 +74,8 @@ async def start_bus(spawner: Spawner, settings: Settings, paths: SandboxPaths) -
 
 async def start_registry(spawner: Spawner, settings: Settings, paths: SandboxPaths) -> Program:
     """Returns once apps can register. A Qt app that starts any earlier never shows a tree."""
-    program = parts.REGISTRY.spawn(spawner, [parts.REGISTRY.locate(settings)])
+    environment = spawner.environment | {"AT_SPI_BUS_ADDRESS": dbus.socket_address(paths.bus_socket)}
+    program = parts.REGISTRY.spawn(spawner, [parts.REGISTRY.locate(settings)], environment=environment)
 
     async def registered() -> None:
         bus = await dbus.connect(dbus.socket_address(paths.bus_socket))

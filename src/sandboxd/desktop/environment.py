@@ -27,8 +27,16 @@ _INHERITED = (
 
 _DEFAULTS = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
 
-# These lead to the person's own session.
-HOST_ONLY = ("WAYLAND_DISPLAY", "WAYLAND_SOCKET", "SESSION_MANAGER", "I3SOCK", "SWAYSOCK", "NOTIFY_SOCKET")
+# These lead to the person's own session. Apps look the accessibility bus up: Qt 6.4 ignores one it is given.
+HOST_ONLY = (
+    "AT_SPI_BUS_ADDRESS",
+    "WAYLAND_DISPLAY",
+    "WAYLAND_SOCKET",
+    "SESSION_MANAGER",
+    "I3SOCK",
+    "SWAYSOCK",
+    "NOTIFY_SOCKET",
+)
 
 _TOOLKITS = {
     "XDG_SESSION_TYPE": "x11",
@@ -60,12 +68,10 @@ def inherited(client: Mapping[str, str], extra: Iterable[str]) -> dict[str, str]
 
 def of_desktop(display: str, paths: SandboxPaths) -> dict[str, str]:
     """What a program needs to appear on this desktop and be readable there."""
-    bus = socket_address(paths.bus_socket)
     return _TOOLKITS | {
         "DISPLAY": display,
         "XAUTHORITY": str(paths.xauthority),
-        "DBUS_SESSION_BUS_ADDRESS": bus,
-        "AT_SPI_BUS_ADDRESS": bus,
+        "DBUS_SESSION_BUS_ADDRESS": socket_address(paths.bus_socket),
         "XDG_RUNTIME_DIR": str(paths.inside),
     }
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from sandboxd.a11y import facts, protocol, roles
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
-from sandboxd.a11y.walk import Depth
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.pointing import Pointing
 from sandboxd.computer.elements.results import Outcome, Target
@@ -112,10 +112,9 @@ class Clicks:
         return Outcome("element", f"Chose the menu item {label}.")
 
     async def open_item(self, node: Node, label: str, place: Rect) -> None:
-        if node.role in roles.MENU_ITEMS and node.app.toolkit.menu_actions:
-            if await node.app.act(node.path, protocol.do_action(0)):
-                return
-        await self.press(node, label, place)
+        by_action = node.role in roles.MENU_ITEMS and node.app.toolkit.menu_actions
+        if not (by_action and await node.app.act(node.path, protocol.do_action(0))):
+            await self.press(node, label, place)
 
     async def await_item(self, name: str, before: set[Node], *, opened: str) -> tuple[Node, set[Node]]:
         """The item of this name among those that were not there `before`, and all that is there now."""

@@ -131,7 +131,7 @@ class Elements:
         """Focus the target, replace its content and read it back. A mismatch is an error."""
         return await self._values.enter_text(target, text)
 
-    async def set_value(self, target: Target, value: str | float | bool) -> Outcome:
+    async def set_value(self, target: Target, value: str) -> Outcome:
         """Set a combo box, list, slider, spin button, check box or text field, and read it back."""
         return await self._values.set_value(target, value)
 

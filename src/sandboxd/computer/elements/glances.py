@@ -7,9 +7,9 @@ import math
 from sandboxd.a11y import facts, roles
 from sandboxd.a11y.app import Unresponsive
 from sandboxd.a11y.client import Accessibility
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
-from sandboxd.a11y.walk import Depth
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.results import Field, Sighting
 from sandboxd.computer.elements.search import whole_text
@@ -58,8 +58,8 @@ class Glances:
         with contextlib.suppress(TimeoutError, Unresponsive):
             async with asyncio.timeout(_GLANCE):
                 if node := await self._focused_node():
-                    is_plain = node.role in roles.TEXT_FIELDS - {"password text", "terminal"}
-                    text = await whole_text(node) if is_plain else None
+                    text = await whole_text(node) if node.role in roles.TEXT_FIELDS - {"terminal"} else None
+                    text = None if node.role == "password text" else text
                     is_multiline = bool(node.states & State.MULTI_LINE)
                     return Field(self._targets.label(node), text, node.editable, is_multiline)
         return None

@@ -46,7 +46,8 @@ class Outline:
             shown = wording.shorten(
                 caption, wording.TEXT_LIMIT if is_text or not node.title else wording.NAME_LIMIT
             )
-            body = node.role + (f" | {shown}" if shown else "") + wording.value_part(node)
+            is_value = node.role == "combo box" and shown == node.text
+            body = node.role + (f" | {shown}" if shown and not is_value else "") + wording.value_part(node)
             body += _braces(wording.flags(node, is_control=control))
             has_ref = is_root or control or node.role in _SCOPES or shown != caption
             self.lines.append(Line(node, depth, body, has_ref))
@@ -64,14 +65,19 @@ class Outline:
     def _is_worth_a_line(self, node: Node, caption: str, said: str, *, control: bool) -> bool:
         if control:
             is_part = node.role in roles.BUTTONS and caption in said and _is_face_of(node, node.parent)
+            is_part |= node.clickable and not caption and any(map(is_control, _inside(node)))
             return not is_part and not (node.role == "scroll bar" and node.text is None)
         if self._interactive_only or node.role in _SILENT:
             return False
         if node.role in _SCOPES and node.role != "window":
-            return bool(node.children or node.text or node.role in roles.WINDOWS)
+            return bool(node.children or node.text or (node.title and node.role in roles.WINDOWS))
         if node.role in roles.RANGES:
             return True
-        is_caption = node.role in ("label", "static") and caption in self._field_names
+        if node.role in ("tool bar", "page tab list", "root pane", "animation"):
+            return node.role == "tool bar" and bool(caption and node.children)
+        is_caption = node.role in ("label", "static") and (
+            caption in self._field_names or any(child.role in roles.FIELDS for child in node.children)
+        )
         return bool(caption) and not is_caption and caption not in said
 
     def _visit_row(self, row: Node, cells: Sequence[Node], depth: int) -> Iterator[tuple[Node, int, str]]:
@@ -102,6 +108,10 @@ class Outline:
                 yield from (
                     (n, depth, text) for n in cell.children if n.role not in roles.CELLS or _is_switch(n)
                 )
+
+
+def _inside(node: Node) -> Iterator[Node]:
+    return itertools.islice(node.subtree(), 1, None)
 
 
 def _row_of(cell: Node) -> int:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from sandboxd.a11y import content, facts, protocol, roles, sheet
 from sandboxd.a11y.app import Unresponsive
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
-from sandboxd.a11y.walk import Depth
 from sandboxd.computer.elements import wording
-from sandboxd.computer.elements.targets import Targets, attempts, closed_menus, fold, role_fits
+from sandboxd.computer.elements.targets import Targets, attempts, closed_menus, containing, fold, role_fits
 from sandboxd.computer.elements.trees import REPLY_BYTES
 from sandboxd.computer.elements.views import View, Views, fill, is_control
 from sandboxd.errors import ToolError
@@ -42,13 +42,13 @@ class Search:
     ) -> str:
         _need(text, role)
         windows = await self._views.windows(app)
-        fitting = frozenset(each for each in protocol.ROLES if role and role_fits(role, each))
+        fitting = _roles(role)
         # Controls are a small part of a page, so its other text is read only if none of them fits.
         narrow = fitting or (roles.CONTROLS if interactive_only else frozenset())
-        views = await self._views.read_all(windows, _everything(narrow))
+        views = await self._views.read_all(windows, _everything(text, narrow))
         found = await _matches(views, text, role)
         if not found and narrow and not fitting and any(view.is_web for view in views):
-            views = await self._views.read_all(windows, _everything())
+            views = await self._views.read_all(windows, _everything(text))
             found = await _matches(views, text, role)
         if interactive_only and not role:
             found = [node for node in found if is_control(node) or node.role == "label"] or found
@@ -119,7 +119,7 @@ class Search:
         views = await self._views.read_all(windows, Depth(text_limit=_SEARCHED_TEXT))
         found = await _matches(views, text, role)
         if not found:
-            views = await self._views.read_all(windows, Depth(reach=True, text_limit=_SEARCHED_TEXT))
+            views = await self._views.read_all(windows, _everything(text, _roles(role), menus=False))
             found = await _matches(views, text, role)
         if not found and gone and views and all(view.fault and not view.is_hung for view in views):
             raise ToolError(f"Cannot tell whether it is gone: {views[0].fault}")
@@ -172,8 +172,13 @@ def _need(text: str | None, role: str | None) -> None:
         raise ToolError("There is nothing to look for.", "Give `text`, `role` or both.")
 
 
-def _everything(only: frozenset[str] = frozenset()) -> Depth:
-    return Depth(reach=True, menus=True, only=only, text_limit=_SEARCHED_TEXT)
+def _roles(role: str | None) -> frozenset[str]:
+    return frozenset(each for each in protocol.ROLES if role and role_fits(role, each))
+
+
+def _everything(text: str | None, only: frozenset[str] = frozenset(), *, menus: bool = True) -> Depth:
+    sought = containing([fold(text or "")])
+    return Depth(reach=True, menus=menus, only=only, sought=sought, text_limit=_SEARCHED_TEXT)
 
 
 async def _matches(views: Sequence[View], text: str | None, role: str | None) -> list[Node]:

@@ -3,13 +3,13 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Literal, NamedTuple
 
 from sandboxd.a11y import roles, sheet
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
-from sandboxd.a11y.walk import Depth
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.results import Target
 from sandboxd.computer.elements.views import View, Views, is_control
@@ -46,6 +46,13 @@ def plain(name: str) -> str:
     """A name without the marks that nobody types: `Save As…` and `Name:` are `save as` and `name`."""
     folded = fold(name)
     return re.sub(r"\s*(\.\.\.|[…:：*])+$", "", folded) or folded
+
+
+def containing(parts: Sequence[str]) -> Callable[[str], bool] | None:
+    """For `Depth.sought`. The parts are folded, and an empty one is in everything."""
+    if not all(parts):
+        return None
+    return lambda said: any(map(fold(said).__contains__, parts))
 
 
 def role_fits(wanted: str | None, role: str) -> bool:
@@ -152,7 +159,8 @@ class Targets:
             views = await self._views.read_all(windows[:1], Depth())
             found = await _best(wanted, views, exact=True)
             if not found and waited >= min(patience, _GRACE_FOR_EXACT):
-                found, views = await self._look_further(wanted, windows)
+                found, further = await self._look_further(wanted, windows)
+                views += further
             # A window that opened meanwhile is probably the one that is meant.
             if found and (
                 not patience or (await self._views.windows(app))[:1] == windows[:1] or waited >= patience
@@ -164,11 +172,12 @@ class Targets:
         self, wanted: "Sequence[_Wanted]", windows: Sequence[Window]
     ) -> tuple[list[Node], list[View]]:
         views: list[View] = []
+        sought = containing([each.plain for each in wanted])
         for group in (windows[:1], windows[1:]):
-            read = await self._views.read_all(group, Depth(reach=True, only=roles.CONTROLS))
+            read = await self._views.read_all(group, Depth(reach=True, only=roles.CONTROLS, sought=sought))
             found = await _best(wanted, read, exact=True)
             if not found and any(view.is_web for view in read):
-                read = await self._views.read_all(group, Depth(reach=True))
+                read = await self._views.read_all(group, Depth(reach=True, sought=sought))
                 found = await _best(wanted, read, exact=True)
             views += read
             if found := found or await _best(wanted, read, exact=False):
@@ -191,7 +200,7 @@ class Targets:
         fault = f"No {wanted[0].role or kind or 'element'}" + (
             f" is named {names}." if names else " is there."
         )
-        faults = " ".join(view.fault for view in views if view.fault)
+        faults = " ".join(dict.fromkeys(view.fault for view in views if view.fault))
         if views and views[0].frame and wanted[0].purpose == "click":
             with_menus = await self._views.read(
                 views[0].window, Depth(reach=True, menus=True, only=roles.MENU_ITEMS)
@@ -200,7 +209,7 @@ class Targets:
                 if (path := closed_menus(node)) and any(plain(node.title) == each.plain for each in wanted):
                     menu = wording.quote(" > ".join([*path, node.title]))
                     return ToolError(fault, f"It is in a closed menu: use click with menu={menu}.")
-        nodes = [node for view in views for node in view.nodes() if is_control(node)]
+        nodes = dict.fromkeys(node for view in views for node in view.nodes() if is_control(node))
         near = [n for n in nodes if any(each.text and each.plain in fold(n.title) for each in wanted)]
         if not near and kind:
             near = [node for node in nodes if node.showing and wanted[0].admits(node)]

@@ -4,8 +4,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Sequence
 
 from sandboxd.a11y import roles
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
-from sandboxd.a11y.walk import Depth
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.outline import Line, Outline
 from sandboxd.computer.elements.targets import Targets

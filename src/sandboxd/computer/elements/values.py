@@ -1,14 +1,15 @@
 """Putting a text, a number, a choice or a check mark into an element, and reading it back."""
 
+import contextlib
 import math
 import re
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from sandboxd.a11y import content, facts, protocol, roles, sheet
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
-from sandboxd.a11y.walk import Depth
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.clicks import Clicks, choose
 from sandboxd.computer.elements.results import Outcome, Target
@@ -41,16 +42,9 @@ class Values:
         (node, _), place = await self._clicks.ready(target)
         return await self._enter(node, target.label, place, text)
 
-    async def set_value(self, target: Target, value: str | float | bool) -> Outcome:
+    async def set_value(self, target: Target, text: str) -> Outcome:
         (node, _), place = await self._clicks.ready(target)
         label = target.label
-        text = (
-            str(value).lower()
-            if isinstance(value, bool)
-            else str(value).removesuffix(".0")
-            if isinstance(value, float)
-            else str(value)
-        )
         if node.role in roles.CHECKS or node.states & State.CHECKABLE:
             return await self._set_check(node, label, place, text)
         if node.role == "combo box" or node.role in roles.LISTS:
@@ -58,6 +52,8 @@ class Values:
         if node.role in roles.RANGES and "Value" in node.interfaces:
             if node.role != "spin button" or node.app.toolkit.sets_numbers:
                 return await self._set_number(node, label, text)
+            if node.app.toolkit.web:  # A page keeps a number that is out of range, and an office has units.
+                await _in_range(node, label, text)
         return await self._enter(node, label, place, typable(text))
 
     async def _enter(self, node: Node, label: str, place: Rect, text: str) -> Outcome:
@@ -81,11 +77,10 @@ class Values:
             node.app.ask_one(node.path, protocol.method("Text.SetCaretOffset", "i", len(own)))
         else:
             await self._overtype(own)
-        expected = "•" * len(own) if node.role == "password text" else own
-        found = await self._read_until(lambda: whole_text(node), lambda now: _same(node, now or "", expected))
-        if not _same(node, found or "", expected):
+        found = await self._read_until(lambda: whole_text(node), lambda now: _same(node, now or "", own))
+        if not _same(node, found or "", own):
             raise ToolError(
-                f"{label} now holds {_describe(found or '', expected)}, which is not what was typed.",
+                f"{label} now holds {_describe(found or '', own)}, which is not what was typed.",
                 "The app may have limited, completed or corrected it.",
             )
         if node.role == "spin button" and not rest:
@@ -158,18 +153,7 @@ class Values:
         raise ToolError(f"{label} was clicked, but did not become {word}.", "See get_ui_tree.")
 
     async def _set_number(self, node: Node, label: str, text: str) -> Outcome:
-        low, high = await node.app.ask_one(node.path, protocol.MINIMUM, protocol.MAXIMUM)
-        try:
-            number = float(text.strip().removesuffix("%"))
-        except ValueError:
-            number = math.nan
-        if low is None or high is None or not low <= number <= high:
-            ends = (
-                f" from {content.format_number(low)} to {content.format_number(high)}"
-                if high is not None
-                else ""
-            )
-            raise ToolError(f"{label} cannot be set to {text!r:.60}.", f"Give a number{ends}.")
+        number = await _in_range(node, label, text)
         await node.app.act(node.path, protocol.set_number(number))
 
         def is_right(now: float | None) -> bool:
@@ -210,11 +194,9 @@ class Values:
         self, combo: Node, label: str, place: Rect, options: list[Node], option: Node | None, name: str
     ) -> str:
         """Choose from a combo box, and give the full name of the choice."""
-        toolkit = combo.app.toolkit
-        if option and toolkit.selects:
-            if await combo.app.act(
-                combo.path, protocol.method("Selection.SelectChild", "i", options.index(option))
-            ):
+        if option and combo.app.toolkit.selects:
+            select = protocol.method("Selection.SelectChild", "i", options.index(option))
+            if await combo.app.act(combo.path, select):
                 return name
         before = set((await self._views.read((await self._views.windows())[0], Depth(text_limit=0))).nodes())
         await self._input.click(place.x + place.w - min(place.w // 2, 10), place.centre[1])
@@ -279,6 +261,17 @@ class Values:
         return found
 
 
+async def _in_range(node: Node, label: str, text: str) -> float:
+    low, high = await node.app.ask_one(node.path, protocol.MINIMUM, protocol.MAXIMUM)
+    is_bounded = low is not None and high is not None and low < high
+    with contextlib.suppress(ValueError):
+        number = float(text.strip().removesuffix("%"))
+        if low <= number <= high if is_bounded else math.isfinite(number):
+            return number
+    ends = f" from {content.format_number(low)} to {content.format_number(high)}" if is_bounded else ""
+    raise ToolError(f"{label} cannot be set to {text!r:.60}.", f"Give a number{ends}.")
+
+
 def _split_at_key(node: Node, text: str) -> tuple[str, str]:
     """The part that goes into the field, and the rest from the first Return or Tab that leaves it."""
     is_multiline = node.states & State.MULTI_LINE or node.role not in roles.TEXT_FIELDS
@@ -288,16 +281,14 @@ def _split_at_key(node: Node, text: str) -> tuple[str, str]:
 
 
 def _same(node: Node, found: str, typed: str) -> bool:
+    if node.role == "password text":  # Browsers count in UTF-16.
+        return len(found) in (len(typed), len(typed.encode("utf-16-le")) // 2)
     if node.role == "spin button":  # It may add a unit or decimals.
         return found == typed or _first_number(found) == _first_number(typed) is not None
     if node.role in roles.TEXT_FIELDS and found.rstrip("\n") == typed.rstrip("\n"):
         return True
     # Rich text keeps its spaces and line ends in its own way.
-    return (
-        node.role not in ("text", "password text")
-        and node.states & State.MULTI_LINE > 0
-        and found.split() == typed.split()
-    )
+    return node.role != "text" and node.states & State.MULTI_LINE > 0 and found.split() == typed.split()
 
 
 def _first_number(text: str) -> float | None:

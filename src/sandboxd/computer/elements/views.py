@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sandboxd.a11y import content, facts, protocol, roles, sheet
+from sandboxd.a11y import content, facts, page, protocol, roles, sheet
 from sandboxd.a11y.app import App, Unresponsive
 from sandboxd.a11y.client import Accessibility
+from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
-from sandboxd.a11y.walk import Depth, Walk
+from sandboxd.a11y.walk import Walk
 from sandboxd.errors import ToolError
 from sandboxd.x11.client import XClient
 from sandboxd.x11.windows import Window
@@ -35,7 +36,7 @@ class View:
 
     @property
     def is_web(self) -> bool:
-        """Only there does `Depth.only` leave anything out."""
+        """Only there do `Depth.only` and `Depth.sought` leave anything out."""
         return bool(self.frame and self.frame.app.toolkit.web)
 
     def nodes(self) -> list[Node]:
@@ -51,7 +52,7 @@ class Views:
         """All windows or one app's: the active one, then those that show, newest first."""
         self._x.connection.sync()
         active = self._x.windows.active()
-        windows = sorted(self._x.windows.all()[::-1], key=lambda w: (w != active, w.hidden))
+        windows = sorted(self._x.windows.all(), key=lambda w: (w == active, not w.hidden))[::-1]
         if app is None or not app.strip():
             return windows
         wanted = app.strip().casefold()
@@ -77,10 +78,11 @@ class Views:
             if view.frame:
                 view.cut = await fill(view.frame, depth)
                 within = {node.path for node in view.frame.subtree()} if view.popups else set()
+                view.popups = [popup for popup in view.popups if popup.path not in within]
                 for popup in view.popups:
                     await fill(popup, depth)
                     popup.children = [child for child in popup.children if child.path not in within]
-                view.popups = [p for p in view.popups if p.children and p.path not in within]
+                view.popups = [popup for popup in view.popups if popup.children]
         except Unresponsive as error:
             return View(window, fault=f"{window}: {error}", is_hung=True)
         return view
@@ -167,6 +169,11 @@ class Views:
         await app.introduce()
         (references,) = await app.ask_one(protocol.ROOT, protocol.CHILDREN)
         tops = [Node(app, path) for reference in references or () if (path := facts.path_in(app, reference))]
+        popups = [popup for popup in self._x.windows.popups() if popup.kind == "popup" and popup.pid == pid]
+        if popups and app.announced:
+            unlisted = [node for path in app.announced if (node := Node(app, path)) not in tops]
+            await facts.read_kinds(app, unlisted)
+            tops += [node for node in unlisted if node.role in roles.POPUPS]
         if app.toolkit.sleeps:
             app.ask((top.path, call) for top in tops for call in (protocol.ATTRIBUTES, protocol.RELATIONS))
         states = facts.ask_each(app, tops, protocol.STATES)
@@ -174,9 +181,9 @@ class Views:
         for top, words in zip(tops, await states, strict=True):
             top.states = facts.state_set(words)
         tops = [top for top in tops if top.states & (State.SHOWING | State.VISIBLE) and top.rect]
+        app.windows = frozenset(top.path for top in tops)
         await facts.read_identities(app, tops)
         active = self._x.windows.active()
-        popups = [popup for popup in self._x.windows.popups() if popup.kind == "popup"]
         windows = [window for window in (*self._x.windows.all(), *popups) if window.pid == pid]
         ranked = sorted(
             (misfit, abs(i - j), i, j)
@@ -191,9 +198,12 @@ class Views:
                 paired[window.id] = top
                 if app.toolkit.window_coordinates and top.rect:
                     x, y, w, h = window.rect
-                    top.origin = x + (w - top.rect.w) // 2, y + (h - top.rect.h) // 2
+                    top.origin = (
+                        x + (w - top.rect.w) // 2 - top.rect.x,
+                        y + (h - top.rect.h) // 2 - top.rect.y,
+                    )
                 top.rect = window.rect
-                top.popups = tuple(popup.rect for popup in popups if popup.pid == pid)
+                top.popups = tuple(popup.rect for popup in popups)
         return paired
 
 
@@ -210,15 +220,15 @@ def _misfit(window: Window, top: Node, is_active: bool) -> tuple[bool, bool, int
 
 async def fill(root: Node, depth: Depth) -> bool:
     """Read what is below a node. True if a limit cut that short."""
-    walk = Walk(root, depth)
-    await walk.run()
+    root.children = []
+    is_cut = await (page.read(root, depth) if root.app.toolkit.web else Walk(root, depth).run())
     if depth.text_limit:
         nodes = list(root.subtree())
         wanted = [node for node in nodes if node.role in depth.only] if depth.only else nodes
         await content.read_content(root.app, wanted, depth.text_limit)
         await content.read_clickability(root.app, wanted)
         await content.name_the_nameless(root.app, nodes, nodes)
-    return walk.cut
+    return is_cut
 
 
 def is_control(node: Node) -> bool:

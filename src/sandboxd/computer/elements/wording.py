@@ -2,7 +2,7 @@
 
 import json
 
-from sandboxd.a11y import roles
+from sandboxd.a11y import roles, sheet
 from sandboxd.a11y.content import EMBEDDED
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
@@ -35,7 +35,7 @@ def quote(text: str, limit: int = TEXT_LIMIT) -> str:
 
 def holds_value(node: Node) -> bool:
     """Whether its text is a value apart from its name, and not simply what it says."""
-    if node.role in roles.FIELDS or node.role in roles.RANGES or node.cell or node.role == "table":
+    if node.role in roles.FIELDS or node.role in roles.RANGES or node.cell or sheet.is_sheet(node):
         return True
     return bool(node.app.toolkit.web and node.states & State.EDITABLE and node.states & State.FOCUSABLE)
 
