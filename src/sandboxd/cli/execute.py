@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from sandboxd.cli.names import find, name_argument
 from sandboxd.cli.options import sandbox_flags, sandbox_options, system_flag, with_supervisor
 from sandboxd.daemon.client import Properties, Supervisor, paths_of
 from sandboxd.errors import Disconnected, NoSuchSandbox
@@ -54,11 +55,11 @@ def run(command: tuple[str, ...], server_args: str, **flags: Any) -> None:
 
 
 @click.command("exec", context_settings=_FLAGS_END_AT_COMMAND)
-@click.argument("name")
+@name_argument
 @system_flag
 @_COMMAND
 def exec_(name: str, command: tuple[str, ...]) -> None:
-    """Run a command in a live sandbox, with the environment that its apps have."""
+    """Run a command in a live sandbox, as one of its apps."""
     command = command[1:] if command[0] == "--" else command
     if not command:
         raise click.UsageError("Missing the command.")
@@ -74,7 +75,7 @@ async def _acquire(supervisor: Supervisor, name: str, options: Mapping[str, Any]
 
 @with_supervisor
 async def _find(supervisor: Supervisor, name: str) -> Properties:
-    return await supervisor.sandbox(name)
+    return await find(supervisor, name)
 
 
 @with_supervisor

@@ -10,17 +10,36 @@ from sandboxd import __version__, errors
 # Where each command is defined, in the order of the help text.
 COMMANDS = {
     "mcp": "mcp:mcp",
-    "daemon": "daemon:daemon",
+    "setup": "setup:setup",
+    "doctor": "doctor:doctor",
+    "list": "inspect:list_",
+    "status": "inspect:status",
+    "logs": "logs:logs",
     "create": "lifecycle:create",
     "stop": "lifecycle:stop",
-    "list": "inspect:list_",
     "run": "execute:run",
     "exec": "execute:exec_",
-    "setup": "setup:setup",
+    "call": "work:call",
+    "screenshot": "work:screenshot",
+    "ui": "supervise:ui",
+    "watch": "supervise:watch",
+    "takeover": "supervise:takeover",
+    "handback": "supervise:handback",
+    "recordings": "replay:recordings",
+    "replay": "replay:replay",
+    "daemon": "daemon:daemon",
     "bus-address": "daemon:bus_address",
+    "completion": "completion:completion",
 }
 
-EXIT_CODES: dict[type[errors.SandboxdError], int] = {errors.InvalidArgs: 2, errors.NoSuchSandbox: 4}
+EXIT_CODES: dict[type[errors.SandboxdError], int] = {
+    errors.InvalidArgs: 2,
+    errors.SandboxExists: 3,
+    errors.NoSuchSandbox: 4,
+    errors.LimitsExceeded: 5,
+    errors.Disconnected: 6,
+}
+_INTERRUPTED = 130
 
 
 class Commands(click.Group):
@@ -40,6 +59,14 @@ class Commands(click.Group):
         except errors.SandboxdError as error:
             click.echo(f"sandboxd: {error}", err=True)
             ctx.exit(EXIT_CODES.get(type(error), 1))
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            raise  # click ends quietly.
+        except OSError as error:
+            about = f"{error.filename}: " if error.filename else ""
+            click.echo(f"sandboxd: {about}{error.strerror or 'No answer in time'}.", err=True)
+            ctx.exit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
