@@ -80,9 +80,9 @@ def _screen(value: object) -> object:
 
 
 def _seconds(value: object) -> object:
-    if not isinstance(value, str):
+    if not isinstance(value, str | bool):
         return value
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", value.strip().lower())
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", str(value).strip().lower())
     if not match or match[2] not in _SECONDS_IN:
         raise ValueError("expected seconds, or a time such as 500ms, 10min or 2h")
     return float(match[1]) * _SECONDS_IN[match[2]]
@@ -200,8 +200,12 @@ def load(environment: Mapping[str, str], flags: Mapping[str, Any] | None = None)
     given: dict[str, tuple[object, str]] = {}
     for key, value in _read(config).items():
         name = key.strip().lower().replace("-", "_")
+        if isinstance(value, dict):
+            raise InvalidArgs(f"{config} takes no tables.", f"Remove the line [{key}].")
         if name not in Settings.model_fields:
             raise InvalidArgs(f"{config} has an unknown key {key!r}.", _suggest(name))
+        if name in given:
+            raise InvalidArgs(f"{config} sets {name} twice.", "Remove one of the lines.")
         given[name] = value, f"{key} in {config}"
     variables = ALIASES | {PREFIX + name.upper(): name for name in Settings.model_fields}
     for variable, name in variables.items():
