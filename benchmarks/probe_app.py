@@ -89,6 +89,9 @@ class Probe:
             self.others.append(Gtk.Window(title=f"extra {number}", child=Gtk.Button(label=f"Extra {number}")))
             self.others[-1].show_all()
 
+    def copy(self, text):
+        Gtk.Clipboard.get(Gdk.SELECTION_CLIPBOARD).set_text(text, -1)
+
     def clipboard(self):
         return Gtk.Clipboard.get(Gdk.SELECTION_CLIPBOARD).wait_for_text()
 

@@ -9,7 +9,7 @@ OURS = "sandboxd"
 
 @dataclass(frozen=True)
 class Row:
-    """A piece of work. Less is better in every unit."""
+    """A piece of work. In a row that has a target, less is better."""
 
     label: str
     ratio: float | None = None

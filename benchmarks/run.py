@@ -18,8 +18,6 @@ from benchmarks.results import OURS, Measurement
 from tests.rig.host import OFFLINE, Host
 
 SCREEN = (1600, 1000)
-# A row stops repeating after this long, so that a slow peer does not set the length of the run.
-_ROW_SECONDS = 2.0
 _SESSION = ("HOME", "USER", "LOGNAME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "DBUS_SESSION_BUS_ADDRESS")
 
 
@@ -82,17 +80,20 @@ class Run:
             for row in rows:
                 self.report(Measurement(row, who, failure=failure))
 
-    def sample(self, rows, who, take, fewest=3, note=""):
-        """Calls `take` once and then repeatedly. It returns a Watch or a number for each of the rows."""
+    def sample(self, rows, who, take, fewest=3, seconds=2.0):
+        """Calls `take` once and then repeatedly. It returns a Watch or a number for each of the rows.
+
+        Once it has the `fewest` repeats it stops after `seconds`, so slow work does not set the run's length.
+        """
         if not self.wants(*rows):
             return
         with self.attempt(who, *rows):
             taken = [take()]
-            deadline = time.monotonic() + _ROW_SECONDS
+            deadline = time.monotonic() + seconds
             while len(taken) <= self.repeats and (len(taken) <= fewest or time.monotonic() < deadline):
                 taken.append(take())
             for row, column in zip(rows, zip(*taken, strict=True), strict=True):
-                self.report(_summarise(row, who, column, note))
+                self.report(_summarise(row, who, column))
 
     def time(self, row, act, check=None, before=None, who=OURS, **options):
         """Times `act`. `before` prepares each sample and `check` is given each result; neither is timed."""
@@ -110,12 +111,12 @@ class Run:
         self.sample([row], who, take, **options)
 
 
-def _summarise(row, who, column, note):
+def _summarise(row, who, column):
     if not isinstance(column[0], Watch):
-        return Measurement(row, who, column[0], list(column[1:]), note=note)
+        return Measurement(row, who, column[0], list(column[1:]))
     first, *repeats = (watch.ms for watch in column)
     cpu_ms = statistics.median(watch.cpu_ms for watch in column[1:] or column)
-    return Measurement(row, who, first, repeats, cpu_ms, column[-1].reply_bytes, note)
+    return Measurement(row, who, first, repeats, cpu_ms, column[-1].reply_bytes)
 
 
 def main(section, options):

@@ -10,7 +10,7 @@ from tests.rig.client import Client
 class Contender(contextlib.ExitStack):
     name: str
     client: Client
-    patience = 15
+    patience = 20
     """Seconds for one call."""
 
     def __init__(self, run):

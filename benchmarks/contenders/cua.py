@@ -14,7 +14,7 @@ class Cua(Peer):
         return self._on_window("get_window_state", include_screenshot=False, **arguments)
 
     def find(self, text):
-        return self.tree(query=text, max_elements=20_000, timeout_ms=self.patience * 1000)
+        return self.tree(query=text, max_elements=20_000, timeout_ms=self.patience * 900)
 
     def screenshot(self):
         return self.call("get_desktop_state")

@@ -7,7 +7,7 @@ import psutil
 
 from benchmarks.contenders.base import Contender
 from benchmarks.meters import until, until_calm
-from benchmarks.results import OURS
+from benchmarks.results import OURS, Row
 from benchmarks.run import require
 
 
@@ -54,6 +54,9 @@ class Sandboxd(Contender):
         self.call("launch_app", command=shlex.join(argv), settle=30)
         self.call("wait_window", title_contains=title, timeout=50)
         until_calm()
+
+    def time(self, label, tool, check, before=None, /, **arguments):
+        self.run.time(Row(label), lambda: self.call(tool, **arguments), check, before, seconds=1)
 
     def tree(self):
         return self.call("get_ui_tree")

@@ -16,13 +16,18 @@ CHANGED = Row("Tree, after the app changed by itself")
 
 
 def measure(run):
-    def tree(row, title, argv, *shown, only_ours=()):
+    def tree(row, title, argv, *shown):
         def work(contender):
             contender.launch(title, argv)
-            check = mentions(*shown, *(only_ours if contender.name == OURS else ()))
-            run.time(row, contender.tree, check, who=contender.name)
+            run.time(row, contender.tree, mentions(*shown), who=contender.name)
 
         contenders.each(run, contenders.ON_DESKTOP, [row], work)
+
+    def sheet(contender):
+        cells = [("Item", "Count"), ("Quince", 12), ("Medlar", 30)]
+        contender.launch("LibreOffice Calc", documents.calc(run.folder() / "fruit.fods", cells))
+        shown = ("Quince", "Medlar") if contender.name == OURS else ()
+        run.time(CALC, contender.tree, mentions("Bold", *shown), who=contender.name)
 
     def page(contender):
         contender.launch("Rows", documents.chromium(documents.rows_page(run.folder(), 500)))
@@ -42,8 +47,7 @@ def measure(run):
 
     tree(FACTORY, "gtk3-widget-factory", ["gtk3-widget-factory"], "togglebutton", "checkbutton")
     tree(MOUSEPAD, "Mousepad", ["mousepad", "--disable-server"], "File", "Help")
-    sheet = documents.calc(run.folder() / "fruit.fods", [("Item", "Count"), ("Quince", 12), ("Medlar", 30)])
-    tree(CALC, "LibreOffice Calc", sheet, "Bold", only_ours=["Quince", "Medlar"])
+    contenders.each(run, contenders.ON_DESKTOP, [CALC], sheet)
     contenders.each(run, contenders.IN_BROWSER, [PAGE, FIND], page)
     contenders.each(run, contenders.ON_DESKTOP, [CHANGED], changed)
 
