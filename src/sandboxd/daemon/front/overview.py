@@ -147,6 +147,8 @@ async def _ask(link: Link, call: Message, path: str, body: list[Any], deadline: 
     reply = await link.forward(call, path, body, deadline)
     if (call.member, body, reply.signature) == ("Get", [api.SANDBOX, "Name"], "v"):
         return "v", [_qualified_name(reply.body[0], link.user)]
+    if (call.member, reply.signature) == ("Introspect", "s"):
+        return "s", [reply.body[0].replace(f'"{path}"', f'"{call.path}"')]
     if (call.member, reply.signature) == ("FindSandbox", "s"):
         return "s", [f"{link.user}/{reply.body[0]}"]
     return reply.signature, qualified_values(reply.signature_tree.types, reply.body, link.user)
