@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, Literal, TypeVar, Unpack, overload
 
@@ -244,14 +245,18 @@ class Pool:
     ) -> Generator[tuple[int, Any, Exception | None], None, None]:
         shared = ray.put(task)
         running: dict[Any, int] = {}
-        submitted = 0
+        waiting = deque(range(len(items)))
         try:
-            while submitted < len(items) or running:
-                while submitted < len(items) and len(running) < self._size:
-                    running[self._tasks.remote(shared, items[submitted], self._options)] = submitted
-                    submitted += 1
+            while waiting or running:
+                if waiting and len(running) < self._size:
+                    index = waiting.popleft()
+                    try:
+                        running[self._tasks.remote(shared, items[index], self._options)] = index
+                    except TypeError as unpicklable:
+                        yield index, None, unpicklable
+                    continue
                 if not (done := self._wait(list(running))):
-                    for index in (*running.values(), *range(submitted, len(items))):
+                    for index in (*running.values(), *waiting):
                         yield index, None, _no_room(self._patience)
                     return
                 for ref in done:
@@ -299,7 +304,7 @@ def _explain(error: RayError, subject: str) -> Exception:
     cause = error.cause
     if not isinstance(cause, Exception):
         return error
-    cause.add_note(error.traceback_str)
+    cause.add_note(str(error))
     return cause
 
 
