@@ -59,10 +59,8 @@ def test_a_slow_app_is_reported_as_starting_and_not_taken_for_the_next(agent, tm
 
 
 def test_a_window_that_came_between_calls_is_named_once(agent, tmp_path):
-    script(
-        tmp_path / "late",
-        "read _ < go; exec xterm -T Late -e sh -c 'until xwininfo -name Late | grep -q IsViewable; do sleep 0.02; done; touch up; cat'",
-    )
+    shown = "until xwininfo -name Late | grep -q IsViewable; do sleep 0.02; done"
+    script(tmp_path / "late", f"read _ < go; exec xterm -T Late -e sh -c '{shown}; touch up; cat'")
     os.mkfifo(tmp_path / "go")
     agent.call("launch_app", command="./late", settle=0)
     (tmp_path / "go").write_text("\n")

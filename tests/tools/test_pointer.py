@@ -5,7 +5,7 @@ import sys
 from PIL import Image
 
 from tests.rig.waiting import until
-from tests.tools.probe import Probe, centre_of, launch
+from tests.tools.probe import Probe, centre_of, launch, wait_for_file
 
 GRAB = "import sys; from PIL import ImageGrab; ImageGrab.grab().save(sys.stdout.buffer, 'BMP')"
 
@@ -109,6 +109,14 @@ def test_a_stopped_app_is_named_and_costs_one_wait(agent, probe):
     assert agent.call("screenshot").images
     agent.call("launch_app", command=f"sh -c 'kill -CONT {pid}'")
     probe.wait_for_line("a")
+
+
+def test_a_menu_path_is_followed_by_ocr(agent, tmp_path):
+    launch(agent, "probe_dialog_tk.py", "order.json")
+    assert "Repeat" in agent.try_call("click", menu="Orders > Cancel").text
+    agent.call("click", menu="orders > Repeat > Lisbon")
+    agent.call("click", text="Submit")
+    wait_for_file(tmp_path / "order.json", b'{"city": "Lisbon", "express": false}')
 
 
 def test_an_ocr_ref_is_refused_once_its_text_has_gone(agent):

@@ -40,6 +40,10 @@ async def read_content(app: App, nodes: Sequence[Node], limit: int) -> None:
         node.text = None if number is None else format_number(number)
     for node, text in zip(filled, await starts, strict=True):
         node.text = quirks.unpadded(text or "")
+    if app.toolkit.stale_numbers:
+        spinners = [node for node in fields if node.role == "spin button"]
+        for node, number in zip(spinners, await facts.ask_each(app, spinners, protocol.NUMBER), strict=True):
+            node.text = format_number(number) if number or (node.text and number is not None) else node.text
     if app.toolkit.reveals_passwords:
         await _mask_passwords(app, [node for node in filled if not node.states & State.MULTI_LINE])
     await _read_choices(app, [node for node in nodes if node.role == "combo box"])
@@ -52,7 +56,8 @@ async def _mask_passwords(app: App, fields: Sequence[Node]) -> None:
 
 
 def format_number(number: float) -> str:
-    return f"{number:.10g}" if abs(number) >= 1e6 else f"{number:.6g}"
+    """Browsers keep a number in single precision, whose noise starts at the eighth digit."""
+    return f"{number:.0f}" if 1e6 <= abs(number) < 1e16 else f"{number:.7g}"
 
 
 def _has_text(node: Node) -> bool:

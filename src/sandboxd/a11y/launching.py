@@ -24,6 +24,8 @@ pref("browser.aboutwelcome.enabled", false);
 pref("browser.shell.checkDefaultBrowser", false);
 pref("browser.startup.homepage_override.mstone", "ignore");
 pref("datareporting.policy.dataSubmissionEnabled", false);
+// Or the first question of each kind about a page goes unanswered.
+pref("accessibility.enable_all_cache_domains", true);
 pref("general.smoothScroll", false);
 """
 

@@ -50,6 +50,9 @@ class Toolkit:
     sets_numbers: bool = True
     """If not, a number is typed into a spin button, because the page does not hear of a value that is set."""
 
+    stale_numbers: bool = False
+    """A spin button's text stays as the page was loaded, and only its value follows."""
+
     selects: bool = False
     """Selection.SelectChild on a combo box chooses as a person would. Elsewhere its list is opened."""
 
@@ -93,7 +96,7 @@ LIBREOFFICE = Toolkit(
     office=True,
     sets_numbers=False,
 )
-CHROMIUM = Toolkit("Chromium", web=True, sleeps=True, sets_text=False, sets_numbers=False)
+CHROMIUM = Toolkit("Chromium", web=True, sleeps=True, stale_numbers=True, sets_text=False, sets_numbers=False)
 FIREFOX = Toolkit("Firefox", web=True, sets_text=False, sets_numbers=False)
 
 _LIBRARY_CLASS = re.compile(r"(Gtk|Adw|Hdy)[A-Z]\w*")

@@ -16,6 +16,7 @@ from sandboxd.desktop.session import Session
 from sandboxd.errors import ToolError
 from sandboxd.model import Picture, Rect
 from sandboxd.x11.client import XClient
+from sandboxd.x11.screen import Pixels
 
 MAX_SIDE = 2000
 _KEPT_FILES = 5
@@ -72,8 +73,11 @@ class Camera:
         )
 
     def grab(self, region: Rect) -> Image.Image:
+        return self.pixels(region).image()
+
+    def pixels(self, region: Rect) -> Pixels:
         self._x.ring.hide()
-        return self._x.screen.grab(region)
+        return self._x.screen.pixels(region)
 
     def shoot(
         self, region: Rect, max_side: int, marks: Sequence[Sighting] = (), lossless: bool = False

@@ -105,13 +105,14 @@ class Clicks:
     ) -> Landing:
         self._input.check_point(x, y)
         region = self._around(x, y)
-        before = self._camera.grab(region)
+        pixels = self._camera.pixels(region)
         window = self._x.windows.at(x, y)
         blocker = window and self._x.windows.blocker(window)
         seen = await self._from_tree(x, y) if window else []
-        expectation = await self._check(expect, x, y, seen, before, region) if expect else ""
+        expectation = await self._check(expect, x, y, seen, pixels.image(), region) if expect else ""
         await act()
-        responded = await self._input.settle()
+        before = pixels.image()
+        responded = await self._input.await_frame()
         share = changed_share(before, self._camera.grab(region))
         self._ring(x, y)
         if window and not seen:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from sandboxd.computer import activity
 from sandboxd.errors import ToolError
 from sandboxd.settings import Settings
+from sandboxd.system.processes import children_of
 from sandboxd.x11 import keysyms
 from sandboxd.x11.client import XClient
 from sandboxd.x11.pointer import WHEEL
@@ -18,7 +19,10 @@ BUSY_AFTER = 1.5
 
 _TYPING_DEADLINE = 10.0
 _FRAME = 0.02
+_BEFORE_RETURN = 0.05
+"""A dialog may enable its default button on a timer after its text changed, which a person never outruns."""
 _WINDOW_CAP = 1.0
+_MENU_DEPTH = 8
 _KEYS_A_BURST = 256
 _PASTE_FROM = 400
 _UNTYPABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -41,6 +45,7 @@ class Input:
     def __init__(self, x: XClient, settings: Settings) -> None:
         self._x = x
         self._paste_key = settings.paste_key or "shift+Insert"
+        self._settled_at = 0.0
 
     def check_point(self, x: int, y: int) -> None:
         screen = self._x.screen.rect
@@ -84,17 +89,26 @@ class Input:
     async def press(self, combo: str) -> None:
         """Press a combination such as `ctrl+s`. Follow it with `settle`."""
         keys = keysyms.parse_combo(combo)
+        if keys == [keysyms.named("Return")]:
+            await asyncio.sleep(self._settled_at + _BEFORE_RETURN - time.monotonic())
         await self._bind(keys)
         with self._x.keyboard.holding(keys):
             pass
+
+    async def close_menus(self) -> None:
+        for _ in range(_MENU_DEPTH):
+            self._x.connection.sync()
+            if not self._x.windows.menus():
+                return
+            await self.press("Escape")
+            await self.settle()
 
     async def type_text(self, text: str) -> None:
         """Type at the caret. A newline is Return and a tab is Tab. Long lines are pasted."""
         text = typable(text)
         if text.endswith("\n") and text[-2:-1].strip():
-            # A dialog may enable its default button only once it has checked the text, and a person pauses too.
             await self.type_text(text[:-1])
-            await self.settle(quiet=0.05, cap=0.15, patience=_TYPING_DEADLINE)
+            await self.settle(quiet=_BEFORE_RETURN, cap=3 * _BEFORE_RETURN, patience=_TYPING_DEADLINE)
             text = "\n"
         keyboard = self._x.keyboard
         keyboard.prepare()
@@ -182,7 +196,30 @@ class Input:
         active = windows.active()
         if active and window and active.id != window.id and responded:
             await windows.ping(active, patience)
+        self._settled_at = time.monotonic()
         return responded
+
+    async def await_frame(self, window: Window | None = None) -> bool:
+        """`settle` for when no input follows at once: it ends with the first frame that shows the result."""
+        windows, screen = self._x.windows, self._x.screen
+        window = window or windows.active()
+        # A browser or terminal answers a ping before its other processes have done the work.
+        if not window or not window.answers_pings or not window.pid or children_of(window.pid):
+            return await self.settle(window)
+        began = time.monotonic()
+        screen.version()
+        if not await windows.ping(window, BUSY_AFTER):
+            return False
+        # Toolkits handle all the input that they have read before they draw, at most a frame after the last.
+        if screen.changed_at <= windows.echoed_at:
+            due = max(began, screen.changed_at) + _FRAME
+            await screen.changed(screen.version(), due - time.monotonic())
+        is_idle = await activity.until_idle(self._x.connection, window.pid, _FRAME)
+        await windows.sync_manager()
+        if not is_idle or windows.changed_at > began - 2 * _FRAME:
+            return await self.settle(window)
+        self._settled_at = time.monotonic()
+        return True
 
     async def _approach(self, x: int, y: int) -> None:
         self.check_point(x, y)
@@ -190,7 +227,7 @@ class Input:
         self._x.pointer.move(x, y)
         target = windows.at(x, y)
         # While a menu is open, a change of focus would close it.
-        if target and windows.get(target.id) and not any(p.kind == "popup" for p in windows.popups()):
+        if target and windows.get(target.id) and not windows.menus():
             await windows.activate((windows.blocker(target) or target).id)
 
     async def _let_drag_follow(self) -> None:

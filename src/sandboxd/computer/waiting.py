@@ -112,13 +112,13 @@ def _caption(text: str) -> str:
 
 
 async def _readings(computer: Computer, timeout: float) -> AsyncIterator[dict[int, TextBlock]]:
-    """The text of the active window: at once, and again whenever the screen has been drawn on since."""
+    """The text of the open menu, or else the active window: at once, and whenever the screen is drawn on."""
     deadline = time.monotonic() + timeout
     while True:
         computer.x.ring.hide()
         version = computer.x.screen.version()
         is_last = time.monotonic() >= deadline
-        window = computer.x.windows.active()
+        window = next(reversed(computer.x.windows.menus()), None) or computer.x.windows.active()
         region = computer.camera.clip(window.rect) if window else computer.x.screen.rect
         yield await computer.screen_text.read(region)
         if is_last or not await computer.x.screen.changed(version, deadline - time.monotonic()):

@@ -1,6 +1,7 @@
 """Handlers of the tools that act. Each runs with the screen held."""
 
 import asyncio
+import functools
 from collections.abc import Awaitable, Sequence
 from typing import Literal, NamedTuple
 
@@ -37,8 +38,10 @@ class Done(NamedTuple):
 
 async def click(call: Call, given: arguments.Click) -> Done:
     computer, modifiers = call.computer, given.modifiers or ()
-    if given.menu:
-        return _by_element(await computer.elements.click_menu(given.menu, given.app))
+    if given.menu_path:
+        if given.app or await waiting.has_tree(computer):
+            return _by_element(await computer.elements.click_menu(given.menu_path, given.app))
+        return await _click_menu_by_ocr(call, given.menu_path)
     if given.x is None or given.y is None:
         target = await _resolve(call, given.ref, given.text, given.role, given.app, "click")
         if given.count == 0:
@@ -55,6 +58,27 @@ async def click(call: Call, given: arguments.Click) -> Done:
     how = "+".join([*modifiers, *_OTHER_BUTTONS.get(given.button, ())])
     deed = f"{_VERBS[given.count]} ({given.x},{given.y}){f' with {how}' * bool(how)}"
     return _by_point(call, deed, landing, wanted)
+
+
+async def _click_menu_by_ocr(call: Call, names: list[str]) -> Done:
+    computer = call.computer
+
+    def are_open(count: int) -> bool:
+        return len(computer.x.windows.menus()) >= count
+
+    await computer.input.close_menus()
+    try:
+        for depth, name in enumerate(names):
+            # A submenu opens after a delay, and may repeat a name of the menu that it hangs from.
+            if not await computer.x.connection.until(functools.partial(are_open, depth), BUSY_AFTER):
+                raise ToolError(f"{names[depth - 1][:60]!r} opened no menu.", "See get_screen_text.")
+            ref = await waiting.until_block(computer, [name], BUSY_AFTER if depth else 0)
+            await computer.elements.click(await computer.elements.resolve(ref))
+            await computer.input.settle()
+    except ToolError:
+        await computer.input.close_menus()
+        raise
+    return Done("coord", f'Chose the menu item "{" > ".join(names)[:200]}", found by OCR.')
 
 
 async def double_click(call: Call, given: arguments.DoubleClick) -> Done:
@@ -103,7 +127,7 @@ async def press_key(call: Call, given: arguments.PressKey) -> Done:
     window, version = computer.x.windows.active(), computer.x.screen.version()
     for _ in range(given.repeat):
         await computer.input.press(given.combo)
-    responded = await computer.input.settle(window)
+    responded = await computer.input.await_frame(window)
     times = f" {given.repeat} times" * (given.repeat > 1)
     effect = " Nothing was redrawn." * (computer.x.screen.version() == version)
     return Done("key", f"Pressed {given.combo.strip()[:60] or 'space'}{times}.{effect}", None, responded)

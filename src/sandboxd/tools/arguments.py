@@ -1,5 +1,6 @@
 """The arguments of every tool. A field's docstring is what a model reads about it."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -130,11 +131,16 @@ class Click(Action):
     count: Annotated[int, Field(ge=0, le=3)] = 1
     """2 is a double click; 0 only hovers."""
 
+    @property
+    def menu_path(self) -> list[str]:
+        parts = re.split(r"->|[>→▸›]", self.menu) if isinstance(self.menu, str) else self.menu or []
+        return [part.strip() for part in parts if part.strip()]
+
     @model_validator(mode="after")
     def _one_target(self) -> Self:
         _both_or_neither(self.x, self.y)
         by_element = self.ref is not None or self.text or self.role
-        if [self.x is not None, bool(by_element), bool(self.menu)].count(True) != 1:
+        if [self.x is not None, bool(by_element), bool(self.menu_path)].count(True) != 1:
             raise ValueError("give one target: ref, or text and role, or menu, or x and y")
         if self.action and not by_element:
             raise ValueError("action needs ref, text or role")

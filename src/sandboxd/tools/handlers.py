@@ -70,7 +70,13 @@ async def _act(call: Call, name: str, given: arguments.Action) -> Content:
 
 async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Changes) -> Content:
     computer = call.computer
-    responded = await computer.input.settle() if done.responded is None else done.responded
+    responded = done.responded
+    if call.in_sequence and responded is not False:
+        responded = (
+            await computer.input.settle()
+        )  # The next step comes at once, and may need what a timer brings.
+    elif responded is None:
+        responded = await computer.input.await_frame()
     await computer.arranger.fit_to_screen()
     lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}", *unseen]
     if not responded:

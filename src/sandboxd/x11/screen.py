@@ -34,7 +34,8 @@ class Pixels(NamedTuple):
         stride = 4 * self.size[0]
         return memoryview(self.data)[rows.start * stride : rows.stop * stride]
 
-    def image(self, rows: range) -> Image.Image:
+    def image(self, rows: range | None = None) -> Image.Image:
+        rows = rows or range(self.size[1])
         return Image.frombytes("RGB", (self.size[0], len(rows)), self.rows(rows), "raw", "BGRX")
 
 
@@ -71,7 +72,7 @@ class Screen:
         return await self._x.until(lambda: self._version != since, timeout)
 
     def grab(self, region: Rect) -> Image.Image:
-        return self.pixels(region).image(range(region.h))
+        return self.pixels(region).image()
 
     def pixels(self, region: Rect) -> Pixels:
         """The pixels of a region that lies within the screen."""

@@ -58,7 +58,10 @@ class Windows:
     def __init__(self, connection: Connection) -> None:
         self.changed_at = 0.0
         """When a window last appeared, went, moved, or got the focus or a new title."""
+        self.echoed_at = 0.0
+        """When the answer to a ping last came in."""
         self._x = connection
+        self._last_at: tuple[tuple[int, int, float], Window | None] | None = None
         self._known: dict[int, Window] = {}
         self._watched: set[int] = set()
         self._root_state: tuple[list[int], int] | None = None
@@ -104,13 +107,20 @@ class Windows:
             if window.wm_class != "i3-frame" and window.rect.area > 100 and window.rect.x + window.rect.w > 0
         ]
 
+    def menus(self) -> list[Window]:
+        """The popups that take input, oldest first."""
+        return [popup for popup in self.popups() if popup.kind == "popup"]
+
     def at(self, x: int, y: int) -> Window | None:
         """The window or popup that a click at this point would reach."""
-        candidates = {window.id: window for window in self.all() + self.popups()}
-        inside = self._x.root.id
-        while inside and inside not in candidates:
-            inside = self.child_at(inside, x, y)
-        return candidates.get(inside)
+        key = x, y, self.changed_at
+        if self._last_at is None or self._last_at[0] != key:
+            candidates = {window.id: window for window in self.all() + self.popups()}
+            inside = self._x.root.id
+            while inside and inside not in candidates:
+                inside = self.child_at(inside, x, y)
+            self._last_at = key, candidates.get(inside)
+        return self._last_at[1]
 
     def child_at(self, parent: int, x: int, y: int) -> int:
         reply = answer(
@@ -257,6 +267,7 @@ class Windows:
         is_echo = message.client_type in (self._x.atom("WM_PROTOCOLS"), self._x.atom("I3_SYNC"))
         if is_echo and width == 32 and data[1] in self._echoes:
             self._echoes[data[1]] = True
+            self.echoed_at = time.monotonic()
 
 
 def _text(value: Any, encoding: str) -> str:

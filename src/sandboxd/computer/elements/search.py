@@ -152,6 +152,8 @@ class Search:
                 parts.append(f"rect={_rect(node.rect)}")
             else:
                 parts.append("out of view")
+            if node.window.is_covered:
+                parts.append("in a window behind another")
             # GTK 4 lists its widgets' internal commands, as `clipboard.copy`, and Chromium ways to scroll.
             if names := [
                 n

@@ -161,6 +161,7 @@ class Views:
             for window_id, frame in (await self._pair(top.app, pid)).items():
                 if frame.path == top.path:
                     top.origin, top.rect, top.popups = frame.origin, frame.rect, frame.popups
+                    top.is_covered = frame.is_covered
                     return next((window for window in windows if window.id == window_id), None)
         return None
 
@@ -202,7 +203,7 @@ class Views:
                         x + (w - top.rect.w) // 2 - top.rect.x,
                         y + (h - top.rect.h) // 2 - top.rect.y,
                     )
-                top.rect = window.rect
+                top.rect, top.is_covered = window.rect, window.hidden
                 top.popups = tuple(popup.rect for popup in popups)
         return paired
 
