@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -70,7 +71,9 @@ def machine():
         yield booted
         print(booted.run("root", "journalctl", "--no-hostname", "--lines=80", check=False).stdout)
     finally:
-        (cgroup / "cgroup.kill").write_text("1")
+        # Either way PID 1 of the namespace dies, and the kernel kills the rest.
+        with contextlib.suppress(psutil.NoSuchProcess):
+            (booted.init if booted else boot).kill()
         boot.wait()
         for client in booted.clients if booted else ():
             client.close()
