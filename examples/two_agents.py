@@ -26,7 +26,7 @@ async def agent(name: str) -> None:
         async def call(tool: str, **arguments: object) -> list:
             result = await client.call_tool(tool, arguments)
             if result.is_error:
-                sys.exit(f"{name}: {result.content[-1].text}")
+                raise RuntimeError(f"{name}: {result.content[-1].text}")
             return result.content
 
         await call("launch_app", command="mousepad", settle=60)

@@ -41,13 +41,19 @@ def test_the_revision_with_no_handshake_is_served_across_a_daemon_restart(host):
     assert host.sandbox_of(client)["Keeper"] == before["Keeper"]
 
 
-def test_a_client_may_fall_back_to_the_handshake_after_discovery(host):
+@pytest.mark.parametrize("patient", [True, False])
+def test_a_client_may_fall_back_to_the_handshake_after_discovery(host, patient):
     client = host.connect(revision=None)
-    client.request("server/discover", {"_meta": MODERN})
+    if not patient:
+        host.stop_daemon()
+    discovery = client.send("server/discover", {"_meta": MODERN})
+    if patient:
+        discovery.result(30)
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "x", "version": "1"}}
     assert client.request("initialize", hello).result["protocolVersion"] == "2025-06-18"
     client.notify("notifications/initialized")
     assert titles(client) == []
+    assert discovery.done()
 
 
 def test_probes_start_no_desktop(host):

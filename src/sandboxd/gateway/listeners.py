@@ -109,7 +109,10 @@ class Gateway:
 
 async def _serve(router: Router, transport: Transport) -> None:
     mcp = server.build(router.call, transport.show_life)
-    await mcp.run(transport, transport, mcp.create_initialization_options())
+    while True:
+        await mcp.run(transport, transport, mcp.create_initialization_options())
+        if not transport.handshake:
+            return
 
 
 def _peer_pid(writer: asyncio.StreamWriter) -> int:

@@ -30,6 +30,9 @@ class Transport:
         self._writer = writer
         self._splitter = wire.Lines()
         self._lines: deque[bytes] = deque()
+        self._first_method = ""
+        self.handshake: types.JSONRPCRequest | None = None
+        """One that the next run of the server must begin with."""
 
     def note(self, key: str, value: str) -> None:
         """Keep a fact about this connection, beyond the daemon's life if the connection can outlive it."""
@@ -51,6 +54,18 @@ class Transport:
         return self._lines.popleft()
 
     async def receive(self) -> SessionMessage:
+        message = self.handshake or await self._next_message()
+        self.handshake = None
+        if isinstance(message, types.JSONRPCRequest):
+            self._first_method = self._first_method or message.method
+            # The SDK fixes the protocol's era at the first request, but a client that tires of waiting for
+            # discovery falls back to the handshake on the same connection.
+            if (self._first_method, message.method) == ("server/discover", "initialize"):
+                self._first_method, self.handshake = "", message
+                raise anyio.EndOfStream
+        return SessionMessage(message)
+
+    async def _next_message(self) -> types.JSONRPCMessage:
         while True:
             line = await self.next_line()
             try:
@@ -64,7 +79,7 @@ class Transport:
             # A client that has gone cannot learn what became of its request.
             if self._writer.is_closing():
                 raise anyio.EndOfStream
-            return SessionMessage(message)
+            return message
 
     async def send(self, item: SessionMessage, /) -> None:
         self._emit(item.message)
@@ -103,14 +118,12 @@ class Transport:
 class RelayTransport(Transport):
     """The same with the framing of `wire`, so that the relay's client survives this daemon."""
 
-    _replay: types.JSONRPCRequest | None = None
-
     async def greet(self) -> dict[str, dict[str, str]]:
         hello = wire.parse_hello(await self.next_line())
         self.notes = hello.get("note", {})
         if handshake := self.notes.get("handshake"):
             params = json.loads(handshake)
-            self._replay = types.JSONRPCRequest(
+            self.handshake = types.JSONRPCRequest(
                 jsonrpc="2.0", id=_REPLAY_ID, method="initialize", params=params
             )
         return hello
@@ -122,10 +135,6 @@ class RelayTransport(Transport):
 
     def show_life(self) -> None:
         self._write(wire.MESSAGE)
-
-    async def receive(self) -> SessionMessage:
-        replay, self._replay = self._replay, None
-        return SessionMessage(replay) if replay else await super().receive()
 
     def _took(self, message: types.JSONRPCMessage | None) -> None:
         if isinstance(message, types.JSONRPCRequest):
