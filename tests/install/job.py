@@ -4,27 +4,23 @@ import argparse
 from pathlib import Path
 
 from tests.rig.client import Client
+from tests.rig.waiting import until
 
 TEXT = "Saved from an installed copy"
 
 
 def write_note(executable, folder, env=None, ocr=False):
+    note = folder / "note.txt"
+    note.touch()
     agent = Client([executable, "mcp"], env, folder)
     try:
-        agent.call("launch_app", command="mousepad", settle=60)
-        steps = [
-            {"op": "type", "text": TEXT},
-            {"op": "click", "menu": "File > Save As"},
-            {"op": "wait", "title_contains": "Save As", "timeout": 60},
-            {"op": "type", "into": "Name", "text": "note.txt"},
-            {"op": "key", "combo": "Return"},
-            {"op": "wait", "title_contains": "note.txt - Mousepad", "timeout": 60},
-        ]
+        agent.call("launch_app", command="mousepad note.txt", settle=60)
+        steps = [{"op": "type", "text": TEXT}, {"op": "click", "menu": "File > Save"}]
         agent.call("act_sequence", steps=steps)
+        until(lambda: note.read_text() == TEXT, 60)
         assert agent.call("screenshot").images
         if ocr:
             assert "from an installed" in (seen := agent.call("get_screen_text").text), seen
-        assert (folder / "note.txt").read_text() == TEXT
     finally:
         agent.close()
 

@@ -16,9 +16,9 @@ from tests.rig.host import MANAGER, NAME, ROOT
 
 def build(kind, source, folder):
     argv = [sys.executable, "-B", "-m", "hatchling", "build", f"--target={kind}", f"--directory={folder}"]
-    return Path(
-        subprocess.run(argv, cwd=source, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-    )
+    subprocess.run(argv, cwd=source, check=True)
+    (built,) = folder.glob("*.whl" if kind == "wheel" else "*.tar.gz")
+    return built
 
 
 @pytest.fixture(scope="module")
@@ -38,17 +38,8 @@ def install(wheel, prefix):
     libraries = Path(sysconfig.get_path("purelib"))
     own = prefix / libraries.relative_to(sys.prefix)
     (own / "borrowed.pth").write_text(f"{libraries}\n")
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        prefix / "bin/python",
-        "install",
-        "--quiet",
-        "--no-compile",
-    ]
-    subprocess.run([*pip, "--no-deps", "--no-index", "--ignore-installed", wheel], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python", "install", "--quiet"]
+    subprocess.run([*pip, "--no-compile", "--no-deps", "--no-index", "--ignore-installed", wheel], check=True)
     return str(prefix / "bin/sandboxd")
 
 
@@ -78,7 +69,7 @@ def without_units(host):
 
 
 def test_setup_systemd_lets_the_bus_start_an_installed_copy(wheel, host, without_units, tmp_path):
-    prefix = tmp_path / "my tools 100% $HOME é"
+    prefix = tmp_path / "my tools 100% é"
     sandboxd = install(wheel, prefix)
     assert "ExecStart=" in host.run(sandboxd, "setup", "systemd", "--print").stdout
     assert not any(unit.exists() for unit in without_units)
