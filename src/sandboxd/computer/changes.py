@@ -14,6 +14,9 @@ class Changes:
         self._popups = self._open_popups()
         self._active = windows.active()
 
+    def is_new(self, window: Window) -> bool:
+        return window.id not in self._before
+
     def comings_and_goings(self, apart_from: int | None = None) -> list[str]:
         now, active = {window.id: window for window in self._windows.all()}, self._windows.active()
         closed = [window for window in self._before.values() if window.id not in now]

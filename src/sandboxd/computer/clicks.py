@@ -125,6 +125,7 @@ class Clicks:
             f"{_place(window)}{_surroundings(seen, x, y)}. {expectation}{describe_change(share, 'around it')}"
         )
         if blocker:
+            await self._x.windows.focus(blocker.id)  # The window manager gave it to what was clicked.
             verdict += f" ⚠️ That window takes no input until the dialog {blocker} is answered."
         return Landing(x, y, _preview(before, region, x, y), verdict, responded, time.monotonic())
 

@@ -20,7 +20,9 @@ BUSY_AFTER = 1.5
 _TYPING_DEADLINE = 10.0
 _FRAME = 0.02
 _BEFORE_RETURN = 0.05
-"""A dialog may enable its default button on a timer after its text changed, which a person never outruns."""
+"""Apps answer new text on a timer, with completions or a search, which a person's Return never outruns."""
+_BEFORE_RETURN_IN_DIALOG = 0.16
+"""GTK's file chooser enables its default button 150 ms after the name changed, and drops a Return before."""
 _WINDOW_CAP = 1.0
 _MENU_DEPTH = 8
 _KEYS_A_BURST = 256
@@ -90,7 +92,7 @@ class Input:
         """Press a combination such as `ctrl+s`. Follow it with `settle`."""
         keys = keysyms.parse_combo(combo)
         if keys == [keysyms.named("Return")]:
-            await asyncio.sleep(self._settled_at + _BEFORE_RETURN - time.monotonic())
+            await self._let_timers_fire(since=self._settled_at)
         await self._bind(keys)
         with self._x.keyboard.holding(keys):
             pass
@@ -106,9 +108,10 @@ class Input:
     async def type_text(self, text: str) -> None:
         """Type at the caret. A newline is Return and a tab is Tab. Long lines are pasted."""
         text = typable(text)
-        if text.endswith("\n") and text[-2:-1].strip():
+        if text.endswith("\n") and not text.endswith("\n\n"):
             await self.type_text(text[:-1])
-            await self.settle(quiet=_BEFORE_RETURN, cap=3 * _BEFORE_RETURN, patience=_TYPING_DEADLINE)
+            await self.catch_up()
+            await self._let_timers_fire(since=time.monotonic())
             text = "\n"
         keyboard = self._x.keyboard
         keyboard.prepare()
@@ -176,10 +179,7 @@ class Input:
         """
         windows, screen = self._x.windows, self._x.screen
         window = window or windows.active()
-        # A toolkit may answer a ping as it reads it, before it handles the events read along with it.
-        responded = not window or (
-            await self._has_read(window, patience) and await self._has_read(window, patience)
-        )
+        responded = not window or await self._has_handled(window, patience)
         await windows.sync_manager()
         if window and not window.answers_pings:
             quiet, cap = max(quiet, 2 * _FRAME), max(cap, 0.1)
@@ -221,6 +221,13 @@ class Input:
         self._settled_at = time.monotonic()
         return True
 
+    async def _let_timers_fire(self, since: float) -> None:
+        window = self._x.windows.active()
+        delay = _BEFORE_RETURN_IN_DIALOG if window and window.kind == "dialog" else _BEFORE_RETURN
+        if window and (age := time.monotonic() - since) < BUSY_AFTER:
+            await asyncio.sleep(delay - age)
+            await self._has_handled(window, BUSY_AFTER)  # A starved app may not have run meanwhile.
+
     async def _approach(self, x: int, y: int) -> None:
         self.check_point(x, y)
         windows = self._x.windows
@@ -228,7 +235,7 @@ class Input:
         target = windows.at(x, y)
         # While a menu is open, a change of focus would close it.
         if target and windows.get(target.id) and not windows.menus():
-            await windows.activate((windows.blocker(target) or target).id)
+            await windows.focus((windows.blocker(target) or target).id)
 
     async def _let_drag_follow(self) -> None:
         # Toolkits merge the motion of one frame into one event.
@@ -278,6 +285,10 @@ class Input:
                 f"{window} stopped responding, and may have got only part of the input.",
                 "Look at it before you send the rest.",
             )
+
+    async def _has_handled(self, window: Window, timeout: float) -> bool:
+        # A toolkit may answer a ping as it reads it, before it handles the events read along with it.
+        return await self._has_read(window, timeout) and await self._has_read(window, timeout)
 
     async def _has_read(self, window: Window, timeout: float) -> bool:
         if window.answers_pings or window.pid is None:

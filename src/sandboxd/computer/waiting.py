@@ -15,6 +15,7 @@ from sandboxd.errors import ToolError
 
 _LOOK_EVERY = 0.04
 _CARET_AREA = 400
+_CONTAINERS = ("page tab", "panel", "canvas", "drawing area", "layered pane")
 
 T = TypeVar("T")
 
@@ -94,7 +95,11 @@ async def until_block(computer: Computer, names: Sequence[str], timeout: float) 
     blocks: dict[int, TextBlock] = {}
     async for blocks in _readings(computer, timeout):
         for name in names:
-            refs = [ref for ref, block in blocks.items() if _caption(block.text) == _caption(name)]
+            refs = [
+                ref
+                for ref, block in blocks.items()
+                if _caption(block.text) == _caption(name) and _is_of_active_app(computer, block)
+            ]
             if len(refs) == 1:
                 return refs[0]
             if refs:
@@ -105,6 +110,21 @@ async def until_block(computer: Computer, names: Sequence[str], timeout: float) 
         f"The active window has no tree, and OCR finds no block that is {' or '.join(map(repr, names)):.200}.",
         f"It reads: {seen or 'nothing'}. Give a ref, or app to search another app.",
     )
+
+
+async def block_on_canvas(computer: Computer, names: Sequence[str]) -> int | None:
+    """The ref of such a block, if the tree says nothing of that spot: a sheet's cell, a drawing's caption."""
+    with contextlib.suppress(ToolError):
+        ref = await until_block(computer, names, 0)
+        place = await computer.elements.locate(await computer.elements.resolve(ref))
+        under, _ = await computer.elements.near(*place.centre)
+        return None if under and (under.name or under.role not in _CONTAINERS) else ref
+    return None
+
+
+def _is_of_active_app(computer: Computer, block: TextBlock) -> bool:
+    under, active = computer.x.windows.at(*block.rect.centre), computer.x.windows.active()
+    return not under or not active or under.kind == "popup" or under.pid == active.pid
 
 
 def _caption(text: str) -> str:

@@ -81,8 +81,38 @@ class Arranger:
         self._screen = screen
         self._socket = socket
         self._placed: set[int] = set()
+        self._pinned: set[int] = set()
+        self._shelved: dict[int, Rect] = {}
+        self._tidying = asyncio.Lock()
+        windows.uncover = self.tidy
 
-    async def fit_to_screen(self) -> None:
+    async def tidy(self) -> None:
+        """Make the active app wholly visible."""
+        async with self._tidying:
+            await self._shelve_others()
+            await self._fit_to_screen()
+
+    async def _shelve_others(self) -> None:
+        """i3 keeps dialogs above every tab. So each is a tab itself while another app is in front."""
+        everything, active = self._windows.all(), self._windows.active()
+        if active is None:
+            return
+        fills_screen = not active.floating and active.rect.w > self._screen.w * 3 // 4
+        for window in everything:
+            belongs = window.pid == active.pid or window.transient_for == active.id
+            covers = window.floating and fills_screen and active.id not in self._shelved
+            with contextlib.suppress(ToolError):  # It may have closed meanwhile.
+                if belongs and window.id in self._shelved:
+                    await self._run(window, "floating enable")
+                    await self._set(window, self._shelved.pop(window.id))
+                elif covers and not belongs and window.id not in self._pinned:
+                    self._shelved[window.id] = window.rect
+                    await self._run(window, "floating disable")
+                else:
+                    continue
+                await self._windows.ping(active, _DEADLINE)
+
+    async def _fit_to_screen(self) -> None:
         """Shrink each dialog that has grown beyond the screen and so hides its buttons, as GTK's for files do."""
         width, height = self._screen.w - 2, self._screen.h - _TITLE_BAR - 1
         for window in self._windows.all():
@@ -97,8 +127,9 @@ class Arranger:
 
     async def place(self, window: Window, x: int | None, y: int | None, w: int | None, h: int | None) -> None:
         """Set the client area. What is None stays as it is."""
+        self._pinned.add(window.id)
+        wanted = zip(self._shelved.pop(window.id, window.rect), (x, y, w, h), strict=True)
         await self._run(window, "fullscreen disable, floating enable, focus")
-        wanted = zip(window.rect, (x, y, w, h), strict=True)
         await self._set(window, Rect(*(old if new is None else new for old, new in wanted)))
 
     async def _set(self, window: Window, goal: Rect) -> None:
@@ -117,11 +148,13 @@ class Arranger:
 
     async def maximize(self, window: Window) -> None:
         """Make the window a tab again, and end a split."""
+        self._shelved.pop(window.id, None)
         await self._run(window, "fullscreen disable, floating disable, mark --add _tabs")
         await self._command("[tiling] move window to mark _tabs; unmark _tabs")
         await self._run(window, "layout tabbed, focus")
 
     async def side_by_side(self, left: Window, right: Window) -> None:
+        self._shelved.pop(right.id, None)
         await self._run(right, "fullscreen disable, floating disable")
         await self.maximize(left)
         # A tab moves one place at a time, and out of the container from the last.

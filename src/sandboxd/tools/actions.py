@@ -2,13 +2,14 @@
 
 import asyncio
 import functools
+import re
 from collections.abc import Awaitable, Sequence
 from typing import Literal, NamedTuple
 
 from sandboxd.computer import waiting, windows
 from sandboxd.computer.camera import Shot, changed_share
 from sandboxd.computer.clicks import Landing, describe_change
-from sandboxd.computer.elements import Outcome, Target
+from sandboxd.computer.elements import NotFound, Outcome, Target
 from sandboxd.computer.input import BUSY_AFTER
 from sandboxd.computer.launcher import last_output
 from sandboxd.computer.refs import TextBlock
@@ -17,11 +18,13 @@ from sandboxd.errors import ToolError
 from sandboxd.tools import arguments
 from sandboxd.tools.reads import window_facts
 from sandboxd.tools.replies import Call, Content, as_json
+from sandboxd.x11.keysyms import parse_combo
 from sandboxd.x11.pointer import BUTTONS
 from sandboxd.x11.windows import Window
 
 _STEP_PATIENCE = 5.0
 _TOOLTIP_DELAY = 1.0
+_DIALOG_ANSWER = 0.3
 _OTHER_BUTTONS = {2: ["the middle button"], 3: ["the right button"]}
 _VERBS = {1: "Clicked", 2: "Double-clicked", 3: "Triple-clicked"}
 
@@ -72,7 +75,8 @@ async def _click_menu_by_ocr(call: Call, names: list[str]) -> Done:
             # A submenu opens after a delay, and may repeat a name of the menu that it hangs from.
             if not await computer.x.connection.until(functools.partial(are_open, depth), BUSY_AFTER):
                 raise ToolError(f"{names[depth - 1][:60]!r} opened no menu.", "See get_screen_text.")
-            ref = await waiting.until_block(computer, [name], BUSY_AFTER if depth else 0)
+            spellings = dict.fromkeys([name, re.sub(r"(?i)^f", "E", name)])  # An underlined F reads as E.
+            ref = await waiting.until_block(computer, list(spellings), BUSY_AFTER if depth else 0)
             await computer.elements.click(await computer.elements.resolve(ref))
             await computer.input.settle()
     except ToolError:
@@ -128,6 +132,10 @@ async def press_key(call: Call, given: arguments.PressKey) -> Done:
     for _ in range(given.repeat):
         await computer.input.press(given.combo)
     responded = await computer.input.await_frame(window)
+    if window and window.kind == "dialog" and parse_combo(given.combo) == parse_combo("Return"):
+        # A file chooser first asks the file system, and only then closes or asks back.
+        active = computer.x.windows.active
+        await computer.x.connection.until(lambda: active() != window, _DIALOG_ANSWER)
     times = f" {given.repeat} times" * (given.repeat > 1)
     effect = " Nothing was redrawn." * (computer.x.screen.version() == version)
     return Done("key", f"Pressed {given.combo.strip()[:60] or 'space'}{times}.{effect}", None, responded)
@@ -150,10 +158,10 @@ async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
     }
     if window:
         await computer.input.settle(window)
-        await computer.arranger.fit_to_screen()
         active = computer.x.windows.active()
-        if active and active.pid != window.pid:  # Another app's window came late.
-            await computer.x.windows.activate(window.id)
+        if active and active.pid == window.pid:  # Of several, not a toolbar but the one that takes keys.
+            window = active
+        await computer.x.windows.activate(window.id)  # Another app's window may have come late.
         facts["window"] = window_facts(computer.x.windows.get(window.id) or window)
     elif is_starting:
         facts["note"] = (
@@ -184,6 +192,11 @@ async def manage_window(call: Call, given: arguments.ManageWindow) -> Done:
         case "focus":
             if not await managed.activate(window.id):
                 raise ToolError(f"{window} did not take the focus.", windows.overview(managed.all()))
+            if dialog := managed.blocker(window):
+                await managed.activate(dialog.id)
+                return Done(
+                    "window", f"{window} is in front, but its dialog {dialog} must be answered first."
+                )
         case "move" | "resize":
             await arranger.place(window, given.x, given.y, given.w, given.h)
         case "maximize":
@@ -238,19 +251,23 @@ async def _resolve(
     purpose: Literal["click", "type", "set"] = "click",
 ) -> Target:
     computer = call.computer
+    names = [text] if isinstance(text, str) else text or []
 
     def by_tree(patience: float) -> Awaitable[Target]:
         return computer.elements.resolve(ref, text, role, app, purpose=purpose, patience=patience)
 
     async def by_ocr(patience: float) -> Target:
-        names = [text] if isinstance(text, str) else text or []
         return await computer.elements.resolve(await waiting.until_block(computer, names, patience))
 
     patience = _STEP_PATIENCE if call.in_sequence else 0
     if ref is not None:
         await computer.screen_text.confirm(ref)
     elif text and not role and not app and purpose != "set":
-        return await waiting.by_tree_or_ocr(computer, by_tree, by_ocr, patience)
+        try:
+            return await waiting.by_tree_or_ocr(computer, by_tree, by_ocr, patience)
+        except NotFound:
+            if purpose != "click" or not (ref := await waiting.block_on_canvas(computer, names)):
+                raise
     return await by_tree(patience)
 
 

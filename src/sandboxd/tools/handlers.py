@@ -1,5 +1,6 @@
 """Running one tool, alone or as a step: the lock, the report of what changed, and `observe`."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -35,12 +36,15 @@ _HANDLERS: dict[str, Callable[[Call, Any], Awaitable[actions.Done | Content]]] =
         reads.wait_window,
     )
 }
+_MESSAGE_BOX = 260
+"""The height up to which a dialog is taken for one."""
+_MESSAGE_BOX_LINES = 25
 _SHOWING_WINDOWS = ("get_screen_text", "get_ui_tree", "list_windows", "screenshot", "wait_window")
 
 
 async def run(call: Call, name: str, given: arguments.Arguments) -> Content:
     computer = call.computer
-    await computer.arranger.fit_to_screen()
+    await computer.arranger.tidy()
     if isinstance(given, arguments.Action):
         async with computer.acting(name):
             return await _act(call, name, given)
@@ -65,7 +69,8 @@ async def _act(call: Call, name: str, given: arguments.Action) -> Content:
         raise ToolError(error.message, "\n".join(lines)) from None
     finally:
         computer.since_last_reply = Changes(computer.x.windows)
-    return content + await observe(call, given, sum(size(part) for part in content if isinstance(part, str)))
+    used = sum(size(part) for part in content if isinstance(part, str))
+    return content + await observe(call, given, used, None if call.in_sequence else changes)
 
 
 async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Changes) -> Content:
@@ -77,7 +82,7 @@ async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Ch
         )  # The next step comes at once, and may need what a timer brings.
     elif responded is None:
         responded = await computer.input.await_frame()
-    await computer.arranger.fit_to_screen()
+    await computer.arranger.tidy()
     lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}", *unseen]
     if not responded:
         lines.append("⚠️ The app is busy or hung, and may act on this later. Use wait_for; do not repeat it.")
@@ -85,10 +90,10 @@ async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Ch
     return ["\n".join(lines), *(shown(done.preview) if done.preview else [])]
 
 
-async def observe(call: Call, given: arguments.Action, bytes_used: int) -> Content:
+async def observe(call: Call, given: arguments.Action, bytes_used: int, changes: Changes | None) -> Content:
     """The view that `observe` asks for. The action has happened, so a failure here is only a remark."""
     if given.observe is None:
-        return []
+        return await _question(call, changes) if changes else []
     try:
         await call.computer.input.settle(quiet=0.05, cap=0.4, patience=0.2)
         if given.observe == "screenshot":
@@ -101,3 +106,15 @@ async def observe(call: Call, given: arguments.Action, bytes_used: int) -> Conte
     except ToolError as error:
         return [f"⚠️ Cannot observe: {error}"]
     return [cut(view, BUDGET + 500 - bytes_used, "Read all of it with get_ui_tree.")]
+
+
+async def _question(call: Call, changes: Changes) -> Content:
+    """What a message box that has just opened asks. The caller would have to look at it next anyway."""
+    computer = call.computer
+    dialog = computer.x.windows.active()
+    if not dialog or dialog.kind != "dialog" or dialog.rect.h > _MESSAGE_BOX or not changes.is_new(dialog):
+        return []
+    with contextlib.suppress(ToolError):
+        if await has_tree(computer):
+            return [await computer.elements.tree(max_nodes=_MESSAGE_BOX_LINES)]
+    return []

@@ -5,6 +5,7 @@ import dataclasses
 from collections import Counter
 from typing import Any, NamedTuple
 
+from sandboxd.computer.changes import Changes
 from sandboxd.computer.input import typable
 from sandboxd.errors import ToolError
 from sandboxd.model import Picture, Reply
@@ -39,6 +40,7 @@ async def run(call: Call, given: arguments.ActSequence) -> Reply:
     summary: dict[str, Any] = {"ok": True, "steps": results}
     attachments: Content = []
     async with call.computer.acting("act_sequence"):
+        changes = Changes(call.computer.x.windows)
         deadline = asyncio.get_running_loop().time() + DEADLINE
         for index, step in enumerate(steps):
             call.progress(f"Step {index + 1} of {len(steps)}: {step.op}")
@@ -60,7 +62,7 @@ async def run(call: Call, given: arguments.ActSequence) -> Reply:
         room = BUDGET - sum(size(part) for part in attachments if isinstance(part, str))
         _shorten(results, room // 2 if given.observe in ("tree", "diff") else room)
         text = as_json(summary)
-        attachments += await handlers.observe(call, given, BUDGET - room + size(text))
+        attachments += await handlers.observe(call, given, BUDGET - room + size(text), changes)
     return Reply([text, *attachments], is_error=not summary["ok"])
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ _PROPERTIES = (
     "_NET_WM_WINDOW_TYPE",
     "WM_TRANSIENT_FOR",
     "WM_PROTOCOLS",
+    "I3_FLOATING_WINDOW",
 )
 _ROOT_PROPERTIES = ("_NET_CLIENT_LIST", "_NET_ACTIVE_WINDOW")
 _KINDS = ("normal", "dialog", "splash", "utility", "tooltip", "dnd", "notification")
@@ -44,6 +45,8 @@ class Window:
     """One of normal, dialog, splash, utility, tooltip, dnd, notification; or popup for menus and the like."""
     hidden: bool
     """Behind another tab."""
+    floating: bool
+    """Above the tabs, as dialogs are."""
     modal: bool
     transient_for: int | None
     answers_pings: bool
@@ -60,6 +63,8 @@ class Windows:
         """When a window last appeared, went, moved, or got the focus or a new title."""
         self.echoed_at = 0.0
         """When the answer to a ping last came in."""
+        self.uncover: Callable[[], Awaitable[None]] | None = None
+        """Clears other apps' windows from above the active one."""
         self._x = connection
         self._last_at: tuple[tuple[int, int, float], Window | None] | None = None
         self._known: dict[int, Window] = {}
@@ -129,7 +134,13 @@ class Windows:
         return int(reply.child.id) if reply and reply.child else 0
 
     async def activate(self, window_id: int) -> bool:
-        """Raise and focus a window. False if it did not get the focus."""
+        """Focus a window and bring all of it into view. False if it did not get the focus."""
+        has_focus = await self.focus(window_id)
+        if self.uncover:
+            await self.uncover()
+        return has_focus
+
+    async def focus(self, window_id: int) -> bool:
         if self._root()[1] != window_id:
             self._x.send_message(self._x.root, window_id, "_NET_ACTIVE_WINDOW", [_FROM_PAGER], _TO_MANAGER)
         return await self._x.until(lambda: self._root()[1] == window_id, _MANAGER_DEADLINE)
@@ -219,6 +230,7 @@ class Windows:
             instance=instance,
             kind=kind,
             hidden=atom("_NET_WM_STATE_HIDDEN") in states,
+            floating=bool(values["I3_FLOATING_WINDOW"]),
             modal=atom("_NET_WM_STATE_MODAL") in states,
             transient_for=next(iter(values["WM_TRANSIENT_FOR"]), None),
             answers_pings=atom("_NET_WM_PING") in list(values["WM_PROTOCOLS"]),

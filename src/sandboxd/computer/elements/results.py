@@ -2,7 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+from sandboxd.errors import ToolError
 from sandboxd.model import Rect
+
+
+class NotFound(ToolError):
+    """No element has the name."""
 
 
 class Target(NamedTuple):

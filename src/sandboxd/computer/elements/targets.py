@@ -11,7 +11,7 @@ from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
 from sandboxd.computer.elements import wording
-from sandboxd.computer.elements.results import Target
+from sandboxd.computer.elements.results import NotFound, Target
 from sandboxd.computer.elements.views import View, Views, is_control
 from sandboxd.computer.refs import Refs, TextBlock
 from sandboxd.errors import ToolError
@@ -214,7 +214,7 @@ class Targets:
         if not near and kind:
             near = [node for node in nodes if node.showing and wanted[0].admits(node)]
         listed = "".join(f"\n{self.label(node)}" for node in near[:_LISTED])
-        return ToolError(
+        return NotFound(
             f"{fault} {faults}".rstrip(),
             f"There are:{listed}" if near else "See what is there with get_ui_tree.",
         )
