@@ -38,7 +38,7 @@ asyncio.run(main())
 
 
 def enable(machine):
-    machine.run("root", "systemctl", "start", "sandboxd-system")
+    machine.run("root", "systemctl", "enable", "--now", "sandboxd-system")
 
 
 def on_bus(machine, user):
@@ -180,3 +180,8 @@ def test_a_logout_or_a_hung_daemon_harms_no_sandbox(machine):
     assert set(machine.sandboxes("root")) == {"bob/other"}
     machine.run(*as_alice, "kill", "--signal=CONT", "sandboxd")
     assert machine.sandboxes("alice")["work"]["leader"] == leader
+
+    machine.run("root", "systemctl", "stop", f"sandboxd-user@{UIDS['alice']}")
+    until(lambda: not (machine.root / f"proc/{leader}").exists())
+    assert set(machine.sandboxes("root")) == {"bob/other"}
+    assert not machine.sandboxes("alice")
