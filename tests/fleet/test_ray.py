@@ -46,6 +46,7 @@ def test_two_nodes(hosts, tmp_path):
         room = ("--num-cpus=2", f"--memory={8 << 30}")
         cluster.add_node(*room, '--resources={"head":1}', env=head.env, cwd=tmp_path)
         raylet = cluster.add_node(*room, '--resources={"other":1}', env=other.env, cwd=tmp_path)
+        assert cluster.attempts_to_leave() == 0
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
         script = Path(__file__).with_name("driver.py")
         driver = cluster.start(sys.executable, script, env=head.env, cwd=tmp_path, **pipes)
@@ -87,3 +88,4 @@ def test_two_nodes(hosts, tmp_path):
         assert_end(doomed)
         assert not desktops(head, other)
         assert (tmp_path / "runs").read_text() == "ran\n"
+        assert cluster.attempts_to_leave() == 0
