@@ -2,9 +2,9 @@
 
 import io
 import json
+import os
 import sys
 import tarfile
-import tomllib
 
 import pytest
 from click.testing import CliRunner
@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sandboxd.cli.main import cli
-from sandboxd.cli.setup import dsh, jsonc
+from sandboxd.cli.setup import dsh, jsonc, toml
 from tests.clients.node import node_env
 from tests.rig.client import Client
 from tests.rig.desktops import script
@@ -29,6 +29,9 @@ model = "o" # 中文
 
 [mcp_servers.other]
 command = "$HOME/x"
+env = {
+  A = "1", # TOML 1.1
+}
 
 # About the next table.
 [features]
@@ -71,7 +74,7 @@ def config(home, client, content=None):
 
 def servers(home, client):
     text = config(home, client).read_text("utf-8-sig")
-    return (tomllib if client == "codex" else jsonc).loads(text).get(FILES[client][1], {})
+    return (toml if client == "codex" else jsonc).loads(text).get(FILES[client][1], {})
 
 
 def argv_of(entry):
@@ -158,6 +161,7 @@ def test_removing_a_table_keeps_the_comment_on_the_next(home):
     ("client", "content", "cause"),
     [
         ("codex", b"model = \n", "line 1"),
+        ("codex", b"[a]\nb = 1\nb = 2\n", "already exists"),
         ("codex", b"mcp_servers = 3", "mcp_servers is not"),
         ("gemini", b'{\n/* a\nb */ "a": }', "line 3"),
         ("gemini", b"[]", "its content is not"),
@@ -175,9 +179,71 @@ def test_a_broken_file_is_refused_and_left_alone(home, client, content, cause):
     assert path.read_bytes() == content
 
 
-def test_an_entry_with_a_url_is_not_replaced(home):
-    config(home, "gemini", '{"mcpServers": {"sandboxd": {"httpUrl": "http://127.0.0.1:1/mcp"}}}')
-    assert "--remove" in setup("gemini", status=1)
+@pytest.mark.parametrize(
+    ("client", "entry"),
+    [
+        ("gemini", {"httpUrl": "http://127.0.0.1:1/mcp"}),
+        ("cursor", {"command": "ssh", "args": ["box", "sandboxd", "mcp"]}),
+        ("cursor", {"command": "sh", "args": ["-c", "sandboxd mcp"]}),
+        ("opencode", {"command": ["env", "SANDBOXD_CONFINEMENT=strict", "sandboxd", "mcp"]}),
+    ],
+)
+def test_an_entry_that_takes_another_way_is_not_replaced(home, client, entry):
+    config(home, client, json.dumps({FILES[client][1]: {"sandboxd": entry}}))
+    assert "--remove" in setup(client, status=1)
+    assert servers(home, client) == {"sandboxd": entry}
+
+
+def test_an_entry_that_is_switched_off_stays_so_and_the_user_is_told(home):
+    config(home, "codex", '[mcp_servers.sandboxd]\ncommand = "old"\nenabled = false\n')
+    assert "switched off" in setup("codex")
+    assert servers(home, "codex")["sandboxd"]["enabled"] is False
+
+
+@pytest.mark.parametrize("client", ["codex", "cursor"])
+@pytest.mark.parametrize("text", ["", " \r\n", "\ufeff"])
+def test_an_empty_file_takes_an_entry(home, client, text):
+    config(home, client, text)
+    setup(client)
+    assert list(servers(home, client)) == ["sandboxd"]
+
+
+@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: path.symlink_to(path)])
+def test_what_is_no_file_is_refused_and_left_alone(home, make):
+    path = config(home, "cursor")
+    path.parent.mkdir()
+    make(path)
+    before = path.lstat()
+    assert str(path) in setup("cursor", status=1)
+    assert path.lstat().st_ino == before.st_ino
+
+
+def test_a_file_with_a_second_name_or_in_a_locked_folder_is_edited_in_place(home):
+    (twin := home / "dotfiles.json").hardlink_to(config(home, "cursor", "{}"))
+    config(home, "gemini", "{}").parent.chmod(0o555)
+    for client in ("cursor", "gemini"):
+        setup(client)
+        assert "sandboxd" in servers(home, client)
+    config(home, "gemini").parent.chmod(0o755)
+    setup("cursor", "--remove")
+    assert json.loads(twin.read_text()) == {"mcpServers": {}}
+
+
+def test_a_read_only_file_is_refused(home):
+    config(home, "cursor", "{}").chmod(0o444)
+    assert "read-only" in setup("cursor", status=1)
+
+
+@pytest.mark.root
+@pytest.mark.root_only
+def test_under_sudo_the_file_stays_its_owners(home):
+    os.chown(path := config(home, "cursor", "{}"), 4242, 4243)
+    setup("cursor")
+    assert (path.stat().st_uid, path.stat().st_gid, list(servers(home, "cursor"))) == (
+        4242,
+        4243,
+        ["sandboxd"],
+    )
 
 
 def test_a_linked_private_file_stays_so(home):
@@ -250,6 +316,7 @@ def test_claude_codes_old_entry_comes_back_if_the_new_one_is_refused(home):
 
 
 def test_dsh_gets_the_plugin_in_its_profiles_once(home):
+    assert "@deepseek-ai/dsh" in setup("dsh", status=1)
     profile = "$HOME/.dsh/profiles/$3"
     calls = recorder(
         home,
@@ -259,7 +326,12 @@ def test_dsh_gets_the_plugin_in_its_profiles_once(home):
             >{profile}/package.json""",
     )
     assert "dsh plugin --profile web add" in setup("dsh", "--print")
+    assert "`pnpm` is not on PATH" in setup("dsh", status=1)
+    recorder(home, "pnpm")
+    assert "web, headless" in setup("dsh", "--profile", "mine", status=1)
     assert not (home / ".dsh").exists()
+    (home / ".dsh/profiles/mine").mkdir(parents=True)
+    (home / ".dsh/profiles/mine/package.json").write_text("{}")
     setup("dsh", "--profile", "mine")
     setup("dsh")
     setup("dsh")

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import shlex
+import shutil
 import tarfile
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from sandboxd.cli.setup import jsonc
 from sandboxd.cli.setup.files import ConfigFile
 from sandboxd.cli.setup.servers import folder
 from sandboxd.cli.setup.target import own_command, run, write
+from sandboxd.errors import SandboxdError
 
 PACKAGE = "dsh-plugin-sandboxd"
 STOCK_PROFILES = ("web", "headless")
@@ -24,6 +26,11 @@ class Harness:
     def __init__(self, profiles: Sequence[str] = ()) -> None:
         self._chosen = profiles
         self._home = folder("DSH_HOME", ".dsh")
+        known = dict.fromkeys((*STOCK_PROFILES, *self._profiles()))
+        for profile in profiles:
+            # dsh would make a mistyped profile, and the plugin would never load.
+            if profile not in known:
+                raise SandboxdError(f"dsh has no profile {profile!r}.", f"It has {', '.join(known)}.")
         self._packed = pack()
         # A profile refers to this file for good, and pnpm notices a change only by its name.
         self._archive = (
@@ -33,6 +40,8 @@ class Harness:
     def install(self) -> str:
         profiles = self._wanted()
         outdated = [profile for profile in profiles if not self._is_current(profile)]
+        if outdated:
+            _require_programs()
         write(self._archive, self._packed)
         try:
             for profile in outdated:
@@ -51,6 +60,7 @@ class Harness:
     def remove(self) -> str:
         profiles = [profile for profile in self._holders() if not self._chosen or profile in self._chosen]
         for profile in profiles:
+            _require_programs()
             run(_plugin(profile, "remove", PACKAGE))
         self._drop_unused_archives()
         if not profiles:
@@ -65,11 +75,14 @@ class Harness:
         return _plugin(profile, "add", f"file:{self._archive}")
 
     def _wanted(self) -> list[str]:
-        return list(dict.fromkeys(self._chosen or (*STOCK_PROFILES, *self._holders())))
+        usual = (*STOCK_PROFILES, *self._holders())
+        return list(dict.fromkeys(self._chosen or usual))
+
+    def _profiles(self) -> list[str]:
+        return sorted(manifest.parent.name for manifest in self._home.glob("profiles/*/package.json"))
 
     def _holders(self) -> list[str]:
-        profiles = sorted(manifest.parent.name for manifest in self._home.glob("profiles/*/package.json"))
-        return [profile for profile in profiles if PACKAGE in self._dependencies(profile)]
+        return [profile for profile in self._profiles() if PACKAGE in self._dependencies(profile)]
 
     def _dependencies(self, profile: str) -> dict[str, str]:
         return ConfigFile(self._home / "profiles" / profile / "package.json", jsonc).get("dependencies") or {}
@@ -99,6 +112,15 @@ def pack() -> bytes:
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return gzip.compress(packed.getvalue(), mtime=0)
+
+
+def _require_programs() -> None:
+    # Many people run dsh only through npx.
+    for program, package in (("dsh", "@deepseek-ai/dsh"), ("pnpm", "pnpm")):
+        if not shutil.which(program):
+            raise SandboxdError(
+                f"`{program}` is not on PATH.", f"Install the npm package {package} globally, and try again."
+            )
 
 
 def _plugin(profile: str, *arguments: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A client's configuration file, changed in one place and nowhere else."""
 
+import stat
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -25,7 +26,7 @@ class ConfigFile:
         self.path = path
         self._syntax = syntax
         try:
-            text = path.read_bytes().decode() if path.exists() else ""
+            text = self._read()
             self._bom = _BOM if text.startswith(_BOM) else ""
             self._newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
             self._text = text.removeprefix(_BOM).replace(self._newline, "\n")
@@ -57,6 +58,14 @@ class ConfigFile:
 
     def remove(self, section: str, name: str) -> None:
         self._save(lambda: self._syntax.remove(self._text, (section, name)), section, name, None)
+
+    def _read(self) -> str:
+        try:
+            if not stat.S_ISREG(self.path.stat().st_mode):
+                raise self._refusal("it is not a regular file")
+            return self.path.read_bytes().decode()
+        except FileNotFoundError:
+            return ""
 
     def _save(self, edit: Callable[[], str], section: str, name: str, entry: dict[str, Any] | None) -> None:
         """Writes an edit only if reading it back shows `entry` and no other change."""

@@ -13,13 +13,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sandboxd import paths
+from sandboxd import paths, settings
 from sandboxd.cli.setup import jsonc, toml
 from sandboxd.cli.setup.files import ConfigFile, Syntax
 from sandboxd.cli.setup.target import own_command, run
 from sandboxd.errors import SandboxdError
 
 NAME = "sandboxd"
+# They lead to the daemon, its files, the screen for Xephyr, the sockets to hide from apps, and the network.
+_SESSION_VARIABLES = (
+    *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+    *("DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "SSH_AUTH_SOCK"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+)
 
 
 @dataclass
@@ -37,10 +44,15 @@ class Client:
         config = self._config()
         old = config.get(self.section, NAME) or {}
         changes = {key: value for key, value in self._entry(config).items() if old.get(key) != value}
-        if not changes:
-            return f"sandboxd is already registered with {self.title}, in {config.path}."
-        self._write(config, changes)
-        return f"Registered sandboxd with {self.title}, in {config.path}. Restart {self.title} to use it."
+        if changes:
+            self._write(config, changes)
+        done = "Registered sandboxd" if changes else "sandboxd is already registered"
+        lines = [f"{done} with {self.title}, in {config.path}."]
+        if old.get("enabled") is False:
+            lines.append("It is switched off there. Set `enabled` to true in its entry.")
+        elif changes:
+            lines.append(f"Restart {self.title} to use it.")
+        return " ".join(lines)
 
     def remove(self) -> str:
         holders = self._holders()
@@ -78,15 +90,24 @@ class Client:
     def _entry(self, config: ConfigFile) -> dict[str, Any]:
         """The entry as it should be, with the keys and flags that the user has added."""
         old = config.get(self.section, NAME) or {}
-        if old.keys() & {"url", "httpUrl"}:
+        words = [word for key in ("command", "args") for word in _listed(old.get(key, []))]
+        end = words.index("mcp") if "mcp" in words else len(words)
+        if old.keys() & {"url", "httpUrl"} or not _runs_directly(words[:end]):
             raise SandboxdError(
-                f"{config.path} already reaches sandboxd at a URL.",
-                "Use --remove first to replace that entry.",
+                f"{config.path} already reaches sandboxd at a URL or through another program.",
+                "Nothing was changed. Use --remove first to replace that entry.",
             )
-        words = old.get("command" if self.command_is_list else "args")
-        flags = words[words.index("mcp") + 1 :] if isinstance(words, list) and "mcp" in words else []
-        command = self._command(flags)
+        command = self._command(words[end + 1 :])
         return {**command, **self.defaults, **old, **command}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _runs_directly(program: list[Any]) -> bool:
+    """Whether these words are only a path of sandboxd, or of its Python. `ssh box sandboxd` is more."""
+    return program[1:] in ([], ["-m", "sandboxd"], ["-P", "-m", "sandboxd"])
 
 
 class ClaudeCode(Client):
@@ -128,8 +149,11 @@ def claude_code() -> Client:
 
 def codex() -> Client:
     defaults = {
-        # Codex hides all other variables from a server.
-        "env_vars": ["DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"],
+        # Codex hides nearly all other variables from a server.
+        "env_vars": [
+            *_SESSION_VARIABLES,
+            *(settings.PREFIX + name.upper() for name in settings.Settings.model_fields),
+        ],
         # Or the first turn goes ahead without the tools while the daemon starts.
         "required": True,
     }
@@ -137,7 +161,9 @@ def codex() -> Client:
 
 
 def gemini() -> Client:
-    return Client("Gemini CLI", [folder("GEMINI_CLI_HOME") / ".gemini/settings.json"])
+    # Gemini CLI takes this variable for a secret, and without it Xephyr cannot open its window.
+    defaults = {"env": {"XAUTHORITY": "$XAUTHORITY"}}
+    return Client("Gemini CLI", [folder("GEMINI_CLI_HOME") / ".gemini/settings.json"], defaults=defaults)
 
 
 def cursor() -> Client:

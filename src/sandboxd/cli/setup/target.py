@@ -1,6 +1,6 @@
 """What every set-up target offers, and the steps that they share."""
 
-import contextlib
+import errno
 import os
 import shlex
 import shutil
@@ -50,22 +50,44 @@ def run(argv: Sequence[str]) -> str:
 
 
 def write(path: Path, data: bytes) -> None:
-    """Replace a file all at once. It keeps its mode, and a link to it stays a link."""
+    """Replace a file's content, all at once where that can be. Its owner, permissions and links stay."""
     real = Path(os.path.realpath(path))
     try:
-        if real.exists() and not os.access(real, os.W_OK):
+        old = real.stat() if real.exists() else None
+        if old and not os.access(real, os.W_OK):
             raise SandboxdError(f"{path} is read-only.", "Make it writable, or see what to add with --print.")
         real.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".sandboxd-") as folder:
-            draft = Path(folder, real.name)
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(real, draft)
-            draft.replace(real)
+        if old and old.st_nlink > 1:
+            return _overwrite(real, data)
+        try:
+            _replace(real, old, data)
+        except OSError as error:
+            # The file is another user's, lies in a read-only folder, or is mounted into a container.
+            if not old or error.errno not in (errno.EPERM, errno.EACCES, errno.EROFS, errno.EBUSY):
+                raise
+            _overwrite(real, data)
     except OSError as error:
         raise SandboxdError(
             f"Cannot write {path}: {error.strerror}.", "See what to add with --print."
         ) from None
+
+
+def _replace(path: Path, old: os.stat_result | None, data: bytes) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".sandboxd-") as folder:
+        draft = Path(folder, path.name)
+        draft.touch()
+        if old:
+            os.chown(draft, old.st_uid, old.st_gid)
+            shutil.copystat(path, draft)
+        _overwrite(draft, data)
+        draft.replace(path)
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    with path.open("r+b") as file:
+        if data:
+            # A full disk must refuse before any of the old content has gone.
+            os.posix_fallocate(file.fileno(), 0, len(data))
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())

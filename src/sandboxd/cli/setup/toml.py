@@ -3,16 +3,20 @@
 import difflib
 import functools
 import operator
-import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 
 def loads(text: str) -> Any:
-    return tomllib.loads(text)
+    # Codex takes TOML 1.1, which tomllib does not.
+    try:
+        return tomlkit.parse(text).unwrap()
+    except TOMLKitError as error:
+        raise ValueError(str(error)) from None
 
 
 def update(text: str, path: Sequence[str], values: Mapping[str, Any]) -> str:
