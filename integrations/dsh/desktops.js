@@ -62,6 +62,7 @@ class Desktop {
   #held = false
   #connection
   #socket
+  #createdAt = 0
   #ending = {}
   #queue = Promise.resolve()
   #socketLastUsedBy = new WeakMap()
@@ -73,16 +74,16 @@ class Desktop {
 
   /**
    * Runs one tool call, exactly once. If the agent knew another desktop, the result first says so.
-   * `usedBefore()` tells whether an agent that is new to us has a desktop in its history.
+   * `lastUse()` is the time at which an agent that is new to us last used a desktop, if it ever did.
    */
-  async call(config, { agent, workspace, usedBefore, signal }, params) {
-    const { connection, socket, created } = await unlessAborted(signal, () =>
+  async call(config, { agent, workspace, lastUse, signal }, params) {
+    const { connection, socket } = await unlessAborted(signal, () =>
       this.#inTurn(() => this.#open(config, workspace)),
     )
     const result = await connection.request('tools/call', params, { signal, timeoutMs: config.toolCallTimeoutMs })
     const known = this.#socketLastUsedBy.get(agent)
     this.#socketLastUsedBy.set(agent, socket)
-    if (known ? known !== socket : created && usedBefore()) {
+    if (known ? known !== socket : lastUse() < this.#createdAt) {
       const why = known && known === this.#ending.socket ? ` (reason: ${this.#ending.result})` : ''
       const text = `Your previous desktop is gone${why}. This is a new one. The old windows and refs no longer exist; saved files do.`
       result.content.unshift({ type: 'text', text })
@@ -111,12 +112,13 @@ class Desktop {
     const { path, created } = await this.#supervisor.acquire(config, this.#name, workspace).finally(() => {
       this.#held = true // Also if the reply was lost. Releasing what we do not hold is harmless.
     })
+    if (created) this.#createdAt = Date.now()
     let connection = this.#connection
     if (created || !connection || connection.closed) {
       this.#socket = await this.#supervisor.mcpSocket(config, path)
       connection = this.#connection = await McpConnection.open(this.#socket)
     }
-    return { connection, socket: this.#socket, created }
+    return { connection, socket: this.#socket }
   }
 
   /** A release must not overtake the acquisition that it undoes. */

@@ -35,7 +35,7 @@ export class Mount {
     this.#prefix = `mcp__${config.serverName}__`
   }
 
-  /** Registers the tools. A failure is logged, and the next call tries again. */
+  /** Registers the tools. A failure is logged, and the next new session tries again. */
   load() {
     if (this.#names.length > 0) return
     this.loading ??= this.#register()
@@ -123,7 +123,7 @@ export class Mount {
     }
   }
 
-  #call(name, args, { agent, signal, callId, rootCallId }) {
+  #call(name, args, { agent, signal }) {
     if (!agent) throw new Error('This call belongs to no session, so it has no desktop.')
     if (args !== null && args !== undefined && (typeof args !== 'object' || Array.isArray(args))) {
       throw new Error('The arguments must be one JSON object. Nothing was done.')
@@ -133,18 +133,24 @@ export class Mount {
       this.reviewAll()
       throw new Error(`${this.#config.serverName} is switched off for this workspace. The user can switch it on.`)
     }
-    // A fork, or a session resumed after a restart, remembers a desktop that it does not have.
-    const usedBefore = () =>
-      agent.session.events?.some(
-        ({ type, data }) =>
-          type === 'tool/call' && data.name.startsWith(this.#prefix) && data.callId !== (rootCallId ?? callId),
-      )
     const desktop = this.#shared.desktops.of(root.id, this.#ctx.agents.get(root.id) ?? agent, this.#complain)
     return desktop.call(
       this.#config,
-      { agent, workspace: resolve(root.cwd ?? ''), usedBefore, signal },
+      { agent, workspace: resolve(root.cwd ?? ''), lastUse: () => this.#lastUse(agent), signal },
       { name, arguments: args ?? {}, _meta: { session_id: root.id } },
     )
+  }
+
+  /** A fork, or a session resumed after a restart, remembers a desktop that it may not have. */
+  #lastUse({ session }) {
+    const ours = new Map()
+    let last = Infinity
+    for (const { type, data, time } of session.events ?? []) {
+      if (type === 'tool/call') ours.set(data.callId, data.name.startsWith(this.#prefix))
+      const result = type === 'tool/result' && data.message?.content[0]
+      if (result && !result.isError && ours.get(result.toolCallId)) last = time
+    }
+    return last
   }
 
   #rootOf(agent) {

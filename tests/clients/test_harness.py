@@ -121,6 +121,7 @@ def test_a_fork_gets_a_new_desktop_and_is_told_so(harness):
     harness.mount()
     harness.open_window(harness.session("a"), "of-a")
     fork = harness.session("fork", forkOf="a")
+    assert harness.titles(harness.delegate(id=fork)) == []
     assert "This is a new one" in harness.call(fork, "list_windows")[0]["text"]
     assert (harness.titles(fork), harness.titles("a")) == ([], ["of-a"])
 
@@ -145,6 +146,7 @@ def test_unchecking_a_workspace_releases_its_desktop(harness, host):
 
     for name in (a, b):
         harness.select(workspace=str(host.cwd / name), selected=ON)
+        assert harness.titles(name) == [], "a refused call is no earlier desktop"
         harness.open_window(name, name)
     desktop = harness.desktop(a)
     harness.select(workspace=str(host.cwd / a), selected=[])
