@@ -37,6 +37,13 @@ def patch(name, colour):
     return box
 
 
+def canvas(caption):
+    """Text that is only pixels, and so is missing from the tree."""
+    box = patch("map", "#fff")
+    box.add(Gtk.CellView.new_with_text(caption))
+    return box
+
+
 def button(label, action):
     made = Gtk.Button(label=label, tooltip_text=f"Tip for {label}")
     made.connect("clicked", lambda _: (log("clicked", label=label), action()))
@@ -80,6 +87,7 @@ for widget, (x, y, w, h) in (
     (button("Work", work), (130, 60, 100, 34)),
     (status, (250, 60, 200, 34)),
     (patch("grey", "#ccc"), (10, 120, 300, 200)),
+    (canvas("Harbour"), (480, 10, 120, 34)),
     (patch("square", "#f0f"), (400, 250, 14, 14)),
 ):
     widget.set_size_request(w, h)

@@ -25,6 +25,7 @@ def test_a_point_click_lands_and_says_where(agent, probe):
     assert not reply.images
     assert re.search(r"on \[\d+\] (push )?button \| Ask", reply.text)
     assert 'Opened: modal dialog "Question"' in reply.text
+    assert re.search(r"\[\d+\] (push )?button \| Confirm", reply.texts[-1])
     blocked = agent.call("click", **probe.point(100, 25)).text
     assert 'no input until the dialog "Question"' in blocked
     assert "Focus moved" not in blocked
@@ -71,7 +72,7 @@ def test_scrolling_in_each_direction(agent, probe):
 def test_hovering_shows_the_tooltip_and_clicks_nothing(agent, probe):
     def shows_tip():
         agent.call("click", count=0, **probe.point(600, 500))
-        return "tooltip" in agent.call("act_sequence", steps=[{"op": "hover", "text": "Work"}]).text
+        return "Tip for Work" in agent.call("act_sequence", steps=[{"op": "hover", "text": "Work"}]).text
 
     until(shows_tip)
     assert not probe.events("clicked")
@@ -117,6 +118,13 @@ def test_a_menu_path_is_followed_by_ocr(agent, tmp_path):
     agent.call("click", menu="orders > Repeat > Lisbon")
     agent.call("click", text="Submit")
     wait_for_file(tmp_path / "order.json", b'{"city": "Lisbon", "express": false}')
+
+
+def test_text_on_a_canvas_is_clicked_by_name_but_not_that_in_a_field(agent, probe):
+    agent.call("click", text="Harbour")
+    assert probe.wait("press")[0]["on"] == "map"
+    agent.call("type_text", into="Line", text="Lighthouse")
+    assert "No element is named" in agent.try_call("click", text="Lighthouse").text
 
 
 def test_an_ocr_ref_is_refused_once_its_text_has_gone(agent):

@@ -35,6 +35,21 @@ def test_mousepad_edit_and_save(agent, tmp_path, run):
     wait_for_file(tmp_path / "问候 1.txt", GREETING.encode())
 
 
+def test_a_name_that_ends_in_return_is_saved_and_an_overwrite_is_asked_about(agent, tmp_path):
+    (tmp_path / "taken.txt").write_text("old")
+    launch(agent, "mousepad")
+    steps = [
+        {"op": "type", "text": "new"},
+        {"op": "key", "combo": "ctrl+s"},
+        {"op": "wait", "title_contains": "Save As", "timeout": 60},
+        {"op": "type", "into": "Name", "text": "taken.txt\n"},
+        {"op": "wait_for", "text": "Replace", "timeout": 60},
+    ]
+    assert "already exists" in agent.call("act_sequence", steps=steps).texts[-1]
+    agent.call("click", text="Replace")
+    wait_for_file(tmp_path / "taken.txt", b"new")
+
+
 def test_mousepad_on_xephyr(host, persons_screen, tmp_path):
     agent = host.connect(env=persons_screen.env | {"SANDBOXD_WAIT_USER": "0"})
     launch(agent, "mousepad")

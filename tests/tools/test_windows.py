@@ -63,6 +63,22 @@ def test_a_dialog_larger_than_the_screen_is_made_to_fit(agent):
     agent.call("wait_window", title_contains="Open", gone=True)
 
 
+def test_a_dialog_does_not_cover_another_app(agent):
+    first = Probe(agent, "One")
+    agent.call("click", text="Ask")
+    agent.call("wait_window", title_contains="Question")
+    dialog = by_title(agent)["Question"]
+    Probe(agent, "Two")
+    assert by_title(agent)["Question"]["hidden"]
+    assert 'in "Two"' in agent.call("click", x=dialog["x"] + 20, y=dialog["y"] + 20).text
+
+    assert "must be answered" in agent.call("manage_window", action="focus", title_contains="One").text
+    assert by_title(agent)["Question"] == dialog
+    agent.call("manage_window", action="focus", title_contains="Two")
+    agent.call("click", text="Confirm")
+    assert first.wait("answer")[0]["ok"]
+
+
 def test_thirty_windows_are_listed_and_each_can_be_reached(agent):
     code = "import tkinter as tk; tk.Tk().withdraw(); [tk.Toplevel().title(f'N{n}.') for n in range(30)]; tk.mainloop()"
     launch(agent, "/usr/bin/python3", "-c", code)

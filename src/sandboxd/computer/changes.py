@@ -3,6 +3,7 @@
 from sandboxd.x11.windows import Window, Windows
 
 _LISTED = 5
+_MESSAGE_BOX_HEIGHT = 260
 
 
 class Changes:
@@ -14,8 +15,12 @@ class Changes:
         self._popups = self._open_popups()
         self._active = windows.active()
 
-    def is_new(self, window: Window) -> bool:
-        return window.id not in self._before
+    def opened_message_box(self) -> bool:
+        """Whether a small dialog has come up and taken the focus from another window."""
+        active = self._windows.active()
+        if not active or not self._active or active.id in self._before:
+            return False
+        return active.floating and active.rect.h <= _MESSAGE_BOX_HEIGHT
 
     def comings_and_goings(self, apart_from: int | None = None) -> list[str]:
         now, active = {window.id: window for window in self._windows.all()}, self._windows.active()

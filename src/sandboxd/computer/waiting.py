@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from PIL import ImageChops
 
+from sandboxd.a11y import roles
 from sandboxd.computer.computer import Computer
 from sandboxd.computer.refs import TextBlock
 from sandboxd.computer.screen_text import squeezed
@@ -15,7 +16,6 @@ from sandboxd.errors import ToolError
 
 _LOOK_EVERY = 0.04
 _CARET_AREA = 400
-_CONTAINERS = ("page tab", "panel", "canvas", "drawing area", "layered pane")
 
 T = TypeVar("T")
 
@@ -118,7 +118,7 @@ async def block_on_canvas(computer: Computer, names: Sequence[str]) -> int | Non
         ref = await until_block(computer, names, 0)
         place = await computer.elements.locate(await computer.elements.resolve(ref))
         under, _ = await computer.elements.near(*place.centre)
-        return None if under and (under.name or under.role not in _CONTAINERS) else ref
+        return None if under and (under.name or under.role in roles.TEXT_FIELDS) else ref
     return None
 
 

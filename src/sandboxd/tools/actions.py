@@ -1,6 +1,7 @@
 """Handlers of the tools that act. Each runs with the screen held."""
 
 import asyncio
+import contextlib
 import functools
 import re
 from collections.abc import Awaitable, Sequence
@@ -231,15 +232,26 @@ def _other_window(call: Call, first: Window, named: str | None) -> Window:
 
 
 async def _hover(call: Call, x: int, y: int, label: str) -> Done:
-    client = call.computer.x
-    call.computer.input.check_point(x, y)
+    computer, client = call.computer, call.computer.x
+    computer.input.check_point(x, y)
     before = client.windows.popups()
+
+    def opened() -> list[Window]:
+        return [popup for popup in client.windows.popups() if popup not in before]
+
     # A toolkit starts its tooltip timer on motion within a widget, not on entering it.
     client.pointer.move(abs(x - 1), y)
     await asyncio.sleep(0.02)
     client.pointer.move(x, y)
-    await client.connection.until(lambda: set(client.windows.popups()) - set(before), _TOOLTIP_DELAY)
-    return Done("coord", f"The pointer is over {label}.")
+    await client.connection.until(opened, _TOOLTIP_DELAY)
+    words = ""
+    if opened():
+        await computer.input.settle(quiet=0.05, cap=0.3)
+        with contextlib.suppress(ToolError):  # Few toolkits put a tooltip in the tree, and OCR is optional.
+            for popup in opened()[-1:]:
+                blocks = await computer.screen_text.read(computer.camera.clip(popup.rect))
+                words = " ".join(block.text for block in blocks.values())
+    return Done("coord", f"The pointer is over {label}." + f" It shows {words[:500]!r}." * bool(words))
 
 
 async def _resolve(

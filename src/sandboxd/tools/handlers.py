@@ -1,6 +1,5 @@
 """Running one tool, alone or as a step: the lock, the report of what changed, and `observe`."""
 
-import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -36,9 +35,6 @@ _HANDLERS: dict[str, Callable[[Call, Any], Awaitable[actions.Done | Content]]] =
         reads.wait_window,
     )
 }
-_MESSAGE_BOX = 260
-"""The height up to which a dialog is taken for one."""
-_MESSAGE_BOX_LINES = 25
 _SHOWING_WINDOWS = ("get_screen_text", "get_ui_tree", "list_windows", "screenshot", "wait_window")
 
 
@@ -91,9 +87,12 @@ async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Ch
 
 
 async def observe(call: Call, given: arguments.Action, bytes_used: int, changes: Changes | None) -> Content:
-    """The view that `observe` asks for. The action has happened, so a failure here is only a remark."""
-    if given.observe is None:
-        return await _question(call, changes) if changes else []
+    """The view that `observe` asks for. The action has happened, so a failure here is only a remark.
+
+    A message box that has opened since `changes` is read unasked: the caller would need a turn to do so.
+    """
+    if given.observe is None and not (changes and changes.opened_message_box()):
+        return []
     try:
         await call.computer.input.settle(quiet=0.05, cap=0.4, patience=0.2)
         if given.observe == "screenshot":
@@ -104,17 +103,5 @@ async def observe(call: Call, given: arguments.Action, bytes_used: int, changes:
             (blocks,) = await reads.get_screen_text(call, arguments.GetScreenText())
             view = f"This window has no tree. By OCR: {blocks}"
     except ToolError as error:
-        return [f"⚠️ Cannot observe: {error}"]
+        return [f"⚠️ Cannot observe: {error}"] if given.observe else []
     return [cut(view, BUDGET + 500 - bytes_used, "Read all of it with get_ui_tree.")]
-
-
-async def _question(call: Call, changes: Changes) -> Content:
-    """What a message box that has just opened asks. The caller would have to look at it next anyway."""
-    computer = call.computer
-    dialog = computer.x.windows.active()
-    if not dialog or dialog.kind != "dialog" or dialog.rect.h > _MESSAGE_BOX or not changes.is_new(dialog):
-        return []
-    with contextlib.suppress(ToolError):
-        if await has_tree(computer):
-            return [await computer.elements.tree(max_nodes=_MESSAGE_BOX_LINES)]
-    return []

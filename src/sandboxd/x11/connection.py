@@ -43,7 +43,8 @@ class Connection:
         self.name = name
         self._loop = asyncio.get_running_loop()
         self._listeners: dict[int, list[Callable[[Any], None]]] = defaultdict(list)
-        self._waiters: set[asyncio.Future[None]] = set()
+        self._waiters: list[asyncio.Future[None]] = []
+        """Woken in order, so that calls which come together reach the screen lock as they came."""
         # Without the protocol, python-xlib would retry over TCP.
         self.display: Any = Display(f"unix/{name}")
         self.display.set_error_handler(self._ignore)
@@ -123,13 +124,13 @@ class Connection:
             if self._loop.time() >= deadline:
                 return False
             waiter = self._loop.create_future()
-            self._waiters.add(waiter)
+            self._waiters.append(waiter)
             timer = self._loop.call_at(deadline, _resolve, waiter)
             try:
                 await waiter
             finally:
                 timer.cancel()
-                self._waiters.discard(waiter)
+                self._waiters.remove(waiter)
             self.display.display.check_for_error()
         return True
 
