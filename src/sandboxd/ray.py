@@ -3,9 +3,8 @@
 import asyncio
 import contextlib
 import dataclasses
-import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeVar, Unpack, overload
 
 try:
@@ -64,10 +63,8 @@ class _ActorLink:
 
     async def open(self) -> Info:
         if self._info is None:
-            try:
-                await self._answer(self._actor.ping.remote(), self._patience)
-            except TimeoutError:
-                raise _no_room(self._patience) from None
+            if not await self._answers(self._patience):
+                raise _no_room(self._patience)
             self._info = await self._ask(self._actor.open.remote())
         return self._info
 
@@ -93,23 +90,28 @@ class _ActorLink:
 
     async def _ask(self, ref: Any) -> Any:
         """A call may take as long as it likes, while the actor shows life."""
+        answer = asyncio.ensure_future(ref)
         try:
-            while True:
-                with contextlib.suppress(TimeoutError):
-                    return await self._answer(ref, _PING_EVERY)
-                await self._answer(self._actor.ping.remote(), 2 * _PING_EVERY)
-        except TimeoutError:
-            raise _lost(self._subject(), "its actor does not answer") from None
+            while not (await asyncio.wait([answer], timeout=_PING_EVERY))[0]:
+                if not await self._answers(2 * _PING_EVERY):
+                    raise _lost(self._subject(), "its actor does not answer")
+            return answer.result()
+        except RayError as error:
+            raise _explain(error, self._subject()) from None
         except asyncio.CancelledError:
             ray.cancel(ref)
             raise
+        finally:
+            answer.cancel()
 
-    async def _answer(self, ref: Any, seconds: float) -> Any:
+    async def _answers(self, seconds: float) -> bool:
         try:
-            async with asyncio.timeout(seconds):
-                return await ref
+            await asyncio.wait_for(self._actor.ping.remote(), seconds)
         except RayError as error:
             raise _explain(error, self._subject()) from None
+        except TimeoutError:
+            return False
+        return True
 
     def _subject(self) -> str:
         return (
@@ -157,9 +159,14 @@ class TasksFailed(SandboxdError):
     """For each item, its task's value or exception."""
 
 
-def _run_task(task: Callable[[local.Sandbox, Item], Value], item: Item, options: Options) -> Value:
+def _run_task(
+    task: Callable[[local.Sandbox, Item], object], item: Item, options: Options
+) -> Iterator[object]:
+    """Yields its node as it begins, which tells a long task from one that has no room, and then its value."""
+    yield ray.get_runtime_context().get_node_id()
     with local.Sandbox(**options) as box:
-        return task(box, item)
+        value = task(box, item)
+    yield value
 
 
 _tasks: Any = ray.remote(_run_task)
@@ -180,8 +187,7 @@ class Pool:
             raise InvalidArgs(f"A pool cannot have {size!r} desktops.", "Give a whole number from 1.")
         check_options(options)
         self._size = size
-        self._request = _request(ray_options)
-        self._tasks = _tasks.options(**self._request, max_retries=0)
+        self._tasks = _tasks.options(**_request(ray_options), max_retries=0)
         self._patience = patience
         self._options = options
 
@@ -244,48 +250,46 @@ class Pool:
         self, task: Callable[..., Any], items: list[Any]
     ) -> Generator[tuple[int, Any, Exception | None], None, None]:
         shared = ray.put(task)
-        running: dict[Any, int] = {}
         waiting = deque(range(len(items)))
+        sent: dict[Any, int] = {}
+        nodes: dict[Any, str] = {}
         try:
-            while waiting or running:
-                if waiting and len(running) < self._size:
+            while waiting or sent:
+                if waiting and len(sent) < self._size:
                     index = waiting.popleft()
                     try:
-                        running[self._tasks.remote(shared, items[index], self._options)] = index
+                        sent[self._tasks.remote(shared, items[index], self._options)] = index
                     except TypeError as unpicklable:
                         yield index, None, unpicklable
                     continue
-                if not (done := self._wait(list(running))):
-                    for index in (*running.values(), *waiting):
+                # While one of ours runs, the others have its room to look forward to.
+                if not (ready := _ready(list(sent), None if nodes else self._patience)):
+                    for index in (*sent.values(), *waiting):
                         yield index, None, _no_room(self._patience)
                     return
-                for ref in done:
-                    index = running.pop(ref)
+                for stream in ready:
+                    value, failure = None, None
                     try:
-                        yield index, ray.get(ref), None
+                        value = ray.get(next(stream))
+                        if stream not in nodes:
+                            nodes[stream] = value
+                            continue
+                        # Until then its worker is busy, and Ray would start another for the next task.
+                        ray.wait([stream.completed()])
                     except RayError as error:
-                        yield index, None, _explain(error, f"The desktop of item {index}")
+                        where = f" on node {nodes[stream]:.12}" if stream in nodes else ""
+                        failure = _explain(error, f"The desktop of item {sent[stream]}{where}")
+                    nodes.pop(stream, None)
+                    yield sent.pop(stream), value, failure
         finally:
-            for ref in running:
-                ray.cancel(ref, force=True)
+            for stream in sent:
+                ray.cancel(stream, force=True)
 
-    def _wait(self, refs: list[Any]) -> list[Any]:
-        """The finished ones. Empty if the cluster has had no node that could run one for too long."""
-        deadline = time.monotonic() + self._patience
-        while not (done := ray.wait(refs, timeout=min(self._patience, 5))[0]):
-            nodes = ray.nodes()  # type: ignore[no-untyped-call]
-            if any(node["Alive"] and self._fits(node["Resources"]) for node in nodes):
-                deadline = time.monotonic() + self._patience
-            elif time.monotonic() >= deadline:
-                return []
-        # Each wait costs as much as the pool is large, so take all that are ready.
-        return ray.wait(refs, num_returns=len(refs), timeout=0)[0] or done
 
-    def _fits(self, offered: Mapping[str, float]) -> bool:
-        names = {"num_cpus": "CPU", "num_gpus": "GPU", "memory": "memory"}
-        wanted = {name: self._request.get(key) for key, name in names.items()}
-        wanted |= self._request.get("resources") or {}
-        return all(offered.get(name, 0) >= (amount or 0) for name, amount in wanted.items())
+def _ready(streams: list[Any], seconds: float | None) -> list[Any]:
+    first: list[Any] = ray.wait(streams, timeout=seconds)[0]
+    # Each wait costs as much as the pool is large, so take all that are ready.
+    return ray.wait(streams, num_returns=len(streams), timeout=0)[0] or first
 
 
 def _request(given: Mapping[str, Any] | None) -> dict[str, Any]:

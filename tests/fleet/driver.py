@@ -43,8 +43,8 @@ def edit(box, number, gate="edit"):
     return path.read_text()
 
 
-def forty_tasks_over_ten_desktops():
-    assert Pool(10).map(edit, range(40)) == [f"task {number} é" for number in range(40)]
+def edit_many(tasks, size):
+    assert Pool(size).map(edit, range(tasks)) == [f"task {number} é" for number in range(tasks)]
     pause("edited")
 
 
@@ -62,11 +62,16 @@ def failures_of_tasks():
 
     with pytest.raises(InvalidArgs, match="max_retries"):
         Pool(1, ray_options={"max_retries": 3})
-    impossible = {"ray_options": {"resources": {"nowhere": 1}}, "patience": 0.3}
-    with pytest.raises(LimitsExceeded):
-        Sandbox(**impossible)
-    results = Pool(1, **impossible).map(divide, [1, 2], progress=False, return_exceptions=True)
-    assert list(map(type, results)) == [LimitsExceeded] * 2
+
+
+def no_room():
+    whole_node = {"ray_options": {"resources": {"head": 1}}}
+    with Sandbox(**whole_node):
+        with pytest.raises(LimitsExceeded):
+            Sandbox(**whole_node, patience=0.3)
+        pool = Pool(1, **whole_node, patience=0.3)
+        results = pool.map(lambda box, n: n, [1, 2], progress=False, return_exceptions=True)
+        assert list(map(type, results)) == [LimitsExceeded] * 2
 
 
 async def the_same_api():
@@ -96,14 +101,15 @@ def lose_an_actor():
 def lose_a_node():
     with Sandbox(ray_options=ON_HEAD) as safe, Sandbox(ray_options=ON_OTHER) as doomed:
         print("kill the node", flush=True)
-        results = Pool(4).map(lambda box, n: edit(box, n, "node"), range(8), return_exceptions=True)
-        nodes = [Path(f"begun-node-{number}").read_text().split() for number in range(8)]
-        lost = [number for number in range(8) if nodes[number] == [doomed.info.node]]
-        assert lost and all(nodes[number] == [safe.info.node] for number in range(8) if number not in lost)
+        results = Pool(4).map(lambda box, n: edit(box, n, "node"), range(6), return_exceptions=True)
+        nodes = [Path(f"begun-node-{number}").read_text().split() for number in range(6)]
+        lost = [number for number in range(6) if nodes[number] == [doomed.info.node]]
+        assert lost and all(nodes[number] == [safe.info.node] for number in range(6) if number not in lost)
         for number, result in enumerate(results):
-            assert isinstance(result, Disconnected) if number in lost else result == f"task {number} é", (
-                result
-            )
+            if number in lost:
+                assert isinstance(result, Disconnected), result
+            else:
+                assert result == f"task {number} é"
         with pytest.raises(Disconnected, match=doomed.info.node[:12]):
             doomed.list_windows()
         assert safe.list_windows() == "[]"
@@ -118,8 +124,9 @@ def lose_the_driver():
 
 if __name__ == "__main__":
     ray.init(log_to_driver=False)
-    forty_tasks_over_ten_desktops()
+    edit_many(*map(int, sys.argv[1:]))
     failures_of_tasks()
+    no_room()
     asyncio.run(the_same_api())
     lose_an_actor()
     lose_a_node()

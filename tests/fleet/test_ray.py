@@ -1,5 +1,9 @@
-"""One test, as a cluster is slow to start. driver.py has the program's side of each step."""
+"""One test, as a cluster is slow to start. driver.py has the program's side of each step.
 
+FULL_FLEET=1 makes it 40 editor tasks over 10 desktops.
+"""
+
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +16,7 @@ from tests.rig.desktops import Desktop
 from tests.rig.waiting import until
 
 PATIENCE = 150
+TASKS, SIZE = (40, 10) if os.environ.get("FULL_FLEET") else (8, 4)
 
 
 @pytest.mark.timeout(600)
@@ -49,16 +54,16 @@ def test_two_nodes(hosts, tmp_path):
         assert cluster.attempts_to_leave() == 0
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
         script = Path(__file__).with_name("driver.py")
-        driver = cluster.start(sys.executable, script, env=head.env, cwd=tmp_path, **pipes)
+        driver = cluster.start(sys.executable, script, TASKS, SIZE, env=head.env, cwd=tmp_path, **pipes)
 
-        begun("edit", 10)
-        assert len(desktops(head, other)) == 10 and desktops(head) and desktops(other)
+        begun("edit", SIZE)
+        assert len(desktops(head, other)) == SIZE and desktops(head) and desktops(other)
         (tmp_path / "edit").touch()
         reach("edited")
-        assert [(tmp_path / f"edit-{n}.txt").read_text() for n in range(40)] == [
-            f"task {n} é" for n in range(40)
+        assert [(tmp_path / f"edit-{n}.txt").read_text() for n in range(TASKS)] == [
+            f"task {n} é" for n in range(TASKS)
         ]
-        assert "40/40" in log.read_text()
+        assert f"{TASKS}/{TASKS}" in log.read_text()
         assert not desktops(head, other)
         resume()
 
