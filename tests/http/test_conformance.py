@@ -1,19 +1,22 @@
-"""The protocol's own test suite. Its other scenarios need its fixture tools, or features that are not offered."""
+"""The protocol's own test suite."""
 
 import asyncio
 import json
+import re
 import urllib.parse
 
 from tests.clients.node import node_env
 from tests.http.server import TOKEN
 
-SCENARIOS = (
+APPLICABLE = {
     "server-initialize",
     "ping",
     "tools-list",
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
-)
+}
+# The others need the suite's own example tools, or prompts, resources, completion or logging.
+NOT_OFFERED = "There is no tool 'test_|Tool 'json_schema_2020_12_tool' not found|Method not found"
 
 
 async def test_conformance(host, serve, tmp_path):
@@ -37,9 +40,15 @@ async def test_conformance(host, serve, tmp_path):
 
     async with await asyncio.start_server(forward, "127.0.0.1", 0) as proxy:
         url = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}/mcp"
-        for scenario in SCENARIOS:
-            argv = ("conformance", "server", "--url", url, "--scenario", scenario, "-o", scenario)
-            await asyncio.to_thread(host.run, *argv, env=node_env(host))
-            (report,) = tmp_path.glob(f"{scenario}/*/checks.json")
-            checks = [check for check in json.loads(report.read_text()) if check["status"] != "INFO"]
-            assert {check["status"] for check in checks} == {"SUCCESS"}, checks
+        argv = ("conformance", "server", "--url", url, "--suite", "all", "-o", "reports")
+        done = await asyncio.to_thread(host.run, *argv, env=node_env(host), check=False)
+
+    passed = set()
+    for report in tmp_path.glob("reports/*/checks.json"):
+        scenario = re.fullmatch(r"server-(.+)-\d{4}-\d\d-\d\dT.*", report.parent.name)[1]
+        checks = [check for check in json.loads(report.read_text()) if check["status"] != "INFO"]
+        for check in checks:
+            assert check["status"] != "FAILURE" or re.search(NOT_OFFERED, check["errorMessage"]), check
+        if {check["status"] for check in checks} == {"SUCCESS"}:
+            passed.add(scenario)
+    assert passed == APPLICABLE, done.stdout + done.stderr
