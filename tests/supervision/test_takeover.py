@@ -80,6 +80,30 @@ def test_control_needs_a_takeover_and_ends_with_it(host):
     assert desk.probe.line() == "me"
 
 
+def test_a_person_types_the_same_text_on_any_keyboard_layout(host):
+    desk = Desk(host)
+    host.cli("takeover", "desk")
+    with viewer.unix_socket() as sock:
+        person = viewer.Viewer.over(sock, viewer.socket_of(desk.properties, "control"))
+        person.send(
+            viewer.typing("wrong")
+            # With Caps Lock on, ctrl+a comes with a capital.
+            + viewer.stroke(viewer.CAPS_LOCK)
+            + viewer.holding(viewer.CONTROL, viewer.typing("A"))
+            + viewer.holding(viewer.SHIFT, viewer.typing("/1Ä"))
+            + viewer.holding(viewer.ALT_GR, viewer.typing("@€"))
+            + viewer.stroke(viewer.DEAD_ACUTE)
+            + viewer.cut_text(b"x" * 70_000)
+            + viewer.typing("eßя语Pxy")
+            + viewer.holding(viewer.SHIFT, viewer.stroke(viewer.LEFT) * 2)
+            + viewer.stroke(0xFFFFFFFF)
+            + viewer.typing("!")
+        )
+        desk.probe.wait_for_line("/1Ä@€éßя语P!")
+        person.send(viewer.holding(viewer.SHIFT, viewer.pointer(100, 250, 1) + viewer.pointer(100, 250)))
+        assert desk.probe.wait("press")[0]["held"] == ["shift"]
+
+
 def test_a_sandbox_that_a_person_has_is_not_reclaimed_as_idle(host):
     idle = {"SANDBOXD_IDLE_TIMEOUT": "2"}
     agent = host.connect("--sandbox", "desk", env=idle)
@@ -105,14 +129,18 @@ def test_the_agent_yields_to_a_person_at_the_window_but_not_to_a_parked_pointer(
         persons_screen.run("xdotool", *doing)
         return "A person has been using" in act().text
 
-    until(lambda: is_refused_after("mousemove", "--window", str(window), "100", "250", "mousemove_relative", "5", "5"))
+    until(
+        lambda: is_refused_after(
+            "mousemove", "--window", str(window), "100", "250", "mousemove_relative", "5", "5"
+        )
+    )
     until(lambda: not act().is_error)
     # The pointer is still parked there, and the agent's own input is not mistaken for the person's.
     desk.agent.call("click", **desk.probe.point(20, 20))
     assert "person" not in desk.agent.call("type_text", text="mine").text
     desk.probe.wait_for_line("mine")
 
-    persons_screen.run("xdotool", "click", "1")
+    persons_screen.run("xdotool", "mousemove_relative", "1", "1", "click", "1")
     desk.probe.wait("press")
     assert "A person has used this desktop's window" in act().text
 
@@ -120,7 +148,9 @@ def test_the_agent_yields_to_a_person_at_the_window_but_not_to_a_parked_pointer(
 def test_an_action_waits_for_the_person_to_pause(host, persons_screen):
     desk = Desk(host, env=persons_screen.env)
     (window,) = until(persons_screen.windows)
-    persons_screen.run("xdotool", "windowfocus", "--sync", str(window), "mousemove", "--window", str(window), "9", "99")
+    persons_screen.run(
+        "xdotool", "windowfocus", "--sync", str(window), "mousemove", "--window", str(window), "9", "99"
+    )
     persons_screen.spawn("xdotool", "type", "--delay", "100", "person")
     until(desk.probe.line)
     desk.agent.call("type_text", text="agent")

@@ -15,7 +15,9 @@ from tests.supervision.desk import Desk
 SECRET = "Tr0ub4dor"
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(list(OPS)),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["op", "text", "ref"]), inner),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["op", "text", "ref"]), inner)
+    ),
     max_leaves=6,
 )
 FIELDS = sorted({field for tool in TOOLS.values() for field in tool.arguments.model_fields})
@@ -107,7 +109,16 @@ def test_what_was_typed_is_masked_when_it_comes_back_whole_or_cut(typed, length)
 
 @pytest.mark.parametrize(
     ("combo", "shown"),
-    [("ctrl+shift+s", True), ("Return", True), ("shift+Tab", True), ("F5", True), ("p", False), ("shift+p", False)],
+    [
+        ("ctrl+shift+s", True),
+        ("Return", True),
+        ("shift+Tab", True),
+        ("F5", True),
+        ("p", False),
+        ("shift+p", False),
+    ],
 )
 def test_keys_that_could_spell_a_text_are_not_named(combo, shown):
-    assert Aims(Refs(), Redactor()).describe("press_key", {"combo": combo}) == (combo if shown else "a character")
+    assert Aims(Refs(), Redactor()).describe("press_key", {"combo": combo}) == (
+        combo if shown else "a character"
+    )

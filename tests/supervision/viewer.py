@@ -4,7 +4,7 @@ import socket
 import struct
 from pathlib import Path
 
-SHIFT = 0xFFE1
+SHIFT, CONTROL, CAPS_LOCK, ALT_GR, DEAD_ACUTE, LEFT = 0xFFE1, 0xFFE3, 0xFFE5, 0xFE03, 0xFE51, 0xFF51
 HANDSHAKE = (b"RFB 003.008\n", b"\1", b"\1")
 """The version, no security, a shared session."""
 
@@ -13,8 +13,20 @@ def key(keysym, down=True):
     return struct.pack(">B?xxI", 4, down, keysym)
 
 
+def holding(keysym, messages):
+    return key(keysym) + messages + key(keysym, down=False)
+
+
+def stroke(keysym):
+    return holding(keysym, b"")
+
+
 def typing(text):
-    return b"".join(key(ord(each), down) for each in text for down in (True, False))
+    return b"".join(stroke(code if code < 0x100 else 0x1000000 + code) for code in map(ord, text))
+
+
+def cut_text(data):
+    return struct.pack(">B3xI", 6, len(data)) + data
 
 
 def pointer(x, y, buttons=0):

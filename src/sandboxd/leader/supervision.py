@@ -5,8 +5,6 @@ import base64
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from Xlib import X
-
 from sandboxd.computer.camera import encode
 from sandboxd.computer.computer import Computer
 from sandboxd.leader.aims import Aims
@@ -34,8 +32,8 @@ class Supervision:
         self.on_use: Callable[[], None] = lambda: None
         """Called when a person has used the desktop."""
         self._report = report
-        self._view = Vnc(paths.view_socket, f"{spec.identity.name} (view only)", takes_input=False)
-        self._control = Vnc(paths.control_socket, f"{spec.identity.name} (your turn)", takes_input=True)
+        self._view = Vnc(paths.view_socket, f"{spec.identity.name} (view only)")
+        self._control = Vnc(paths.control_socket, f"{spec.identity.name} (your turn)")
         self._recorder = Recorder(spec.identity) if spec.settings.record else None
         self._timeline = Timeline()
         self._redactor = Redactor()
@@ -48,9 +46,9 @@ class Supervision:
         presence = Presence(computer.x.connection, self._used) if backend == "xephyr" and patience else None
         self._turns = Turns(presence, patience)
         computer.gate = self._turns.gate
-        await self._view.serve(session, lambda: True, lambda: None)
+        await self._view.serve(session, lambda: True, input_to=None)
         await self._control.serve(
-            session, lambda: self.taken_over and not self._handing.locked(), self._let_go
+            session, lambda: self.taken_over and not self._handing.locked(), input_to=computer.x
         )
         if recorder := self._recorder:
             recorder.start(computer.x)
@@ -136,18 +134,6 @@ class Supervision:
         if not self.taken_over:
             self._computer.notify(f"A person has used this desktop's window. {_MAY_HAVE_CHANGED}")
         self.on_use()
-
-    def _let_go(self) -> None:
-        """Release what a viewer held down as it left, or the agent would type with a stuck modifier."""
-        display = self._computer.x.connection.display
-        for index, bits in enumerate(display.query_keymap()):
-            for bit in (bit for bit in range(8) if bits >> bit & 1):
-                display.xtest_fake_input(X.KeyRelease, index * 8 + bit)
-        held = self._computer.x.connection.root.query_pointer().mask
-        for button, mask in enumerate((X.Button1Mask, X.Button2Mask, X.Button3Mask), start=1):
-            if held & mask:
-                display.xtest_fake_input(X.ButtonRelease, button)
-        display.flush()
 
     async def _windows(self, _: dict[str, Any], progress: rpc.Progress) -> list[str]:
         """Their titles, the active one first."""

@@ -1,6 +1,7 @@
 """VNC on demand. A server runs from its first viewer's arrival until its last one leaves.
 
-Viewers connect to a socket that apps cannot see, and the leader passes their bytes on.
+Viewers connect to a socket that apps cannot see, and the leader stands between them and the server, which only
+ever sends pictures.
 """
 
 import asyncio
@@ -15,8 +16,11 @@ from pathlib import Path
 from sandboxd.desktop import parts
 from sandboxd.desktop.session import Session
 from sandboxd.errors import SandboxdError
+from sandboxd.leader import rfb
+from sandboxd.leader.hands import Hands
 from sandboxd.system import packets
 from sandboxd.system.processes import Program
+from sandboxd.x11.client import XClient
 
 _CHUNK = 1 << 18
 
@@ -24,45 +28,47 @@ log = logging.getLogger(__name__)
 
 
 class Vnc:
-    def __init__(self, path: Path, title: str, takes_input: bool) -> None:
+    def __init__(self, path: Path, title: str) -> None:
         """Call this before confinement hides the path."""
         self._listener = packets.listen(path, socket.SOCK_STREAM)
         self._name = path.name
         self._title = title
-        self._takes_input = takes_input
-        self._viewers: set[asyncio.StreamWriter] = set()
+        self._viewers: dict[asyncio.StreamWriter, Hands | None] = {}
         self._server: Program | None = None
         self._changing = asyncio.Lock()
 
-    async def serve(self, session: Session, admits: Callable[[], bool], on_exit: Callable[[], None]) -> None:
+    async def serve(self, session: Session, admits: Callable[[], bool], input_to: XClient | None) -> None:
         self._session = session
         self._admits = admits
-        self._on_exit = on_exit
+        self._input_to = input_to
         self._socket = session.runtime_dir / f"vnc-{self._name}"
         await asyncio.start_unix_server(self._attend, sock=self._listener)
 
     async def dismiss(self) -> None:
         """Send all viewers away. Returns once none of their input can arrive any more."""
-        for viewer in self._viewers:
-            viewer.transport.abort()
-        self._viewers.clear()
+        for viewer in list(self._viewers):
+            await self._send_away(viewer)
         await self._stop_if_unused()
 
     async def _attend(self, reader: asyncio.StreamReader, viewer: asyncio.StreamWriter) -> None:
         try:
             if self._admits():
-                self._viewers.add(viewer)
+                self._viewers[viewer] = hands = Hands(self._input_to) if self._input_to else None
                 async with self._changing:
                     if not self._server or self._server.status is not None:
                         await self._start()
                 screen, server = await asyncio.open_unix_connection(self._socket, limit=_CHUNK)
-                await asyncio.gather(_pass_on(reader, server), _pass_on(screen, viewer))
+                await asyncio.gather(_from_viewer(reader, server, hands), _to_viewer(screen, viewer))
         except (SandboxdError, OSError) as error:
             log.warning("Cannot show the screen: %s", error)
         finally:
-            viewer.close()
-            self._viewers.discard(viewer)
+            await self._send_away(viewer)
             await self._stop_if_unused()
+
+    async def _send_away(self, viewer: asyncio.StreamWriter) -> None:
+        viewer.transport.abort()
+        if hands := self._viewers.pop(viewer, None):
+            await hands.let_go()
 
     async def _start(self) -> None:
         program = parts.VNC_SERVER.locate(self._session.settings)
@@ -76,12 +82,9 @@ class Vnc:
             "AlwaysShared": 1,
             "FrameRate": 30,
             "AcceptSetDesktopSize": 0,
-            "AcceptKeyEvents": int(self._takes_input),
-            "AcceptPointerEvents": int(self._takes_input),
+            "AcceptKeyEvents": 0,
+            "AcceptPointerEvents": 0,
         }
-        # Older servers have no clipboard, and refuse the option.
-        if b"AcceptCutText" in await self._usage(program):
-            options["AcceptCutText"] = int(self._takes_input)
         self._server, output = await self._spawn(
             [program, *(f"-{key}={value}" for key, value in options.items())]
         )
@@ -96,13 +99,6 @@ class Vnc:
             raise parts.VNC_SERVER.failure("exited", said.decode(errors="replace"))
         self._discarding = asyncio.create_task(_discard(output))
 
-    async def _usage(self, program: str) -> bytes:
-        process, output = await self._spawn([program, "-help"])
-        try:
-            return await asyncio.wait_for(output.read(), parts.START_DEADLINE)
-        finally:
-            await self._end(process)
-
     async def _spawn(self, argv: list[str]) -> tuple[Program, asyncio.StreamReader]:
         ours, theirs = socket.socketpair()
         with theirs:
@@ -113,29 +109,37 @@ class Vnc:
         await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(output), ours)
         return program, output
 
-    async def _end(self, program: Program) -> None:
-        if program.status is None:
-            program.signal_group(signal.SIGKILL)
-        await program.wait()
-        self._session.service_pids.discard(program.pid)
-
     async def _stop_if_unused(self) -> None:
         async with self._changing:
             if self._server and not self._viewers:
-                await self._end(self._server)
+                if self._server.status is None:
+                    self._server.signal_group(signal.SIGKILL)
+                await self._server.wait()
+                self._session.service_pids.discard(self._server.pid)
                 self._server = None
                 self._socket.unlink(missing_ok=True)
-                self._on_exit()
 
 
-async def _pass_on(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    with contextlib.suppress(ConnectionError), contextlib.closing(sink):
-        while data := await source.read(_CHUNK):
-            sink.write(data)
-            await sink.drain()
+async def _from_viewer(
+    viewer: asyncio.StreamReader, server: asyncio.StreamWriter, hands: Hands | None
+) -> None:
+    with contextlib.suppress(ConnectionError, EOFError), contextlib.closing(server):
+        async for message in rfb.messages(viewer):
+            if isinstance(message, bytes):
+                server.write(message)
+                await server.drain()
+            elif hands:
+                await hands.play(message)
+
+
+async def _to_viewer(server: asyncio.StreamReader, viewer: asyncio.StreamWriter) -> None:
+    with contextlib.suppress(ConnectionError), contextlib.closing(viewer):
+        while data := await server.read(_CHUNK):
+            viewer.write(data)
+            await viewer.drain()
 
 
 async def _discard(output: asyncio.StreamReader) -> None:
-    """The server names each key that it cannot press, so its output belongs in no log."""
+    """The server prints pages of statistics about each viewer."""
     while await output.read(_CHUNK):
         pass
