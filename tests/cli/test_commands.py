@@ -24,7 +24,9 @@ def fails(host, status, *arguments):
 def test_list_and_status_show_windows_and_usage(host):
     assert json.loads(host.cli("list", "--json").stdout) == []
     Desk(host, "桌面 one")
-    (report,) = until(lambda: [each for each in json.loads(host.cli("list", "--json").stdout) if each["windows"]])
+    (report,) = until(
+        lambda: [each for each in json.loads(host.cli("list", "--json").stdout) if each["windows"]]
+    )
     assert {"name", "state", "display", "unit", "leader", "containment"} <= set(report)
     assert psutil.Process(report["leader"]).name() == "sandboxd-leader"
     assert report["windows"] == ["Probe"] and report["processes"] >= 7
@@ -77,7 +79,8 @@ def test_each_kind_of_failure_has_its_exit_status_and_a_remedy(host):
     assert "sandboxd list" in fails(host, 4, "status", "other")
     assert "sandboxd list" in fails(host, 4, "logs", "other")
     assert "Quote it" in fails(host, 2, "call", "one", "click", "{text: Save}")
-    assert "click" in fails(host, 1, "call", "one", "clik")
+    assert "click" in fails(host, 2, "call", "one", "clik")
+    assert "Nothing" in fails(host, 1, "call", "one", "click", '{"text": "Nothing"}')
     assert ".png or .jpg" in fails(host, 2, "screenshot", "one", "-o", "shot.gif")
     assert "no/shot.png: No such file" in fails(host, 1, "screenshot", "one", "-o", "no/shot.png")
     assert "UTF-8" in fails(host, 2, "takeover", b"\xff")
@@ -95,7 +98,11 @@ def test_logs_has_program_output_follows_and_tells_why_a_sandbox_ended(host):
         assert host.cli("logs", "talker", "-n", "1").stdout.count("\n") == 1
         host.cli("stop", "talker")
         assert following.wait(20) == 0
-    until(lambda: "Removed 'talker': it was stopped on request" in host.cli("logs", "talker", check=False).stdout)
+    until(
+        lambda: (
+            "Removed 'talker': it was stopped on request" in host.cli("logs", "talker", check=False).stdout
+        )
+    )
     assert "Starting 'talker'" in host.cli("logs").stdout
 
 
@@ -109,7 +116,9 @@ def test_an_apps_escape_codes_do_not_reach_the_terminal(host):
 
 def test_bash_completes_commands_names_and_tools(host):
     host.cli("create", "alpha")
-    script = 'eval "$("$0" completion bash)"; COMP_WORDS=(sandboxd "$@"); COMP_CWORD=$#; _sandboxd_completion "$0"'
+    script = (
+        'eval "$("$0" completion bash)"; COMP_WORDS=(sandboxd "$@"); COMP_CWORD=$#; _sandboxd_completion "$0"'
+    )
 
     def offers(*words):
         return host.run("bash", "-c", script + '; echo "${COMPREPLY[*]}"', SANDBOXD, *words).stdout.split()

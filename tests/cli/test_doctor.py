@@ -16,14 +16,18 @@ def test_a_complete_machine_passes_with_a_real_sandbox(host):
     verdict, found = examine(host)
     assert verdict["ok"] and not verdict["install"]
     assert {name for name, check in found.items() if check["level"] != "ok"} <= {"Controllers", "Confinement"}
-    assert {"Xvfb", "i3", "noVNC", "CJK fonts", "User manager", "Namespaces", "Controllers", "OCR"} <= set(found)
+    assert {"Xvfb", "i3", "noVNC", "CJK fonts", "User manager", "Namespaces", "Controllers", "OCR"} <= set(
+        found
+    )
     assert "scope+pidns" in found["Sandbox"]["detail"]
     assert not host.sandboxes()
 
 
 @pytest.mark.parametrize("host", ["embedded"], indirect=True)
 def test_a_missing_program_fails_with_the_command_that_installs_it(host):
-    done = host.cli("doctor", "--distribution", "Fedora", env={"SANDBOXD_XVFB_PROGRAM": "/nowhere"}, check=False)
+    done = host.cli(
+        "doctor", "--distribution", "Fedora", env={"SANDBOXD_XVFB_PROGRAM": "/nowhere"}, check=False
+    )
     assert done.returncode == 1
     for expected in ("✗ Xvfb", "! User manager", "✗ Sandbox", "dnf install xorg-x11-server-Xvfb\n"):
         assert expected in done.stdout

@@ -91,10 +91,10 @@ def every() -> list[Recording]:
 
 def find(given: str) -> Recording:
     """By its folder, or as the newest of the sandbox with this name or prefix."""
-    if "/" in given:
-        return load(Path(given))
     known = every()
     matches = [each for each in known if given in (each.name, each.files.root.name)]
+    if not matches and "/" in given and os.path.isdir(given):
+        return load(Path(given))
     wanted = given.strip().casefold()
     matches = matches or [each for each in known if wanted and each.name.casefold().startswith(wanted)]
     if len(names := {each.name for each in matches}) > 1:

@@ -6,6 +6,7 @@ import { setText } from "./widgets.js";
 
 const RETRY_MS = 2000;
 const LEAVE_KEY = "F8";
+const UNICODE_KEYSYMS = 0x1000000;
 const HINTS = {
   view: "View only",
   control: `You have the mouse and keyboard. ${LEAVE_KEY} leaves the screen.`,
@@ -29,11 +30,23 @@ export class Monitor {
     this.vacant = element("p.vacant");
     this.window = element("span.clip");
     this.hint = element("span.muted", { role: "status" });
+    const line = element("input", {
+      placeholder: "Paste text here; Enter types it",
+      "aria-label": "Text to type",
+      autocomplete: "off",
+      spellcheck: false,
+    });
+    const submit = (event) => {
+      event.preventDefault();
+      this.#type(line.value);
+      line.value = "";
+    };
+    this.typist = element("form", { onsubmit: submit }, line);
     this.node = element(
       "section.monitor.card",
       { "aria-label": "Live screen" },
       element("div.glass", {}, this.frames, this.holder, this.vacant),
-      element("p.caption", {}, this.window, this.hint),
+      element("div.caption", {}, this.window, this.hint, this.typist),
     );
     const leave = (event) => {
       if (event.key !== LEAVE_KEY) return;
@@ -41,6 +54,7 @@ export class Monitor {
       onLeave();
     };
     this.holder.addEventListener("keydown", leave, { capture: true });
+    this.typist.hidden = true;
   }
 
   update(box) {
@@ -53,6 +67,15 @@ export class Monitor {
 
   close() {
     this.#connect(null);
+  }
+
+  /** The person's clipboard and input method do not reach the desktop, so their text goes as keys. */
+  #type(text) {
+    for (const character of text) {
+      const code = character.codePointAt(0);
+      this.#viewer?.sendKey(code < 0x100 ? code : UNICODE_KEYSYMS + code);
+    }
+    this.#viewer?.focus();
   }
 
   async #connect(mode) {
@@ -87,6 +110,7 @@ export class Monitor {
   #show(state) {
     this.node.dataset.state = state;
     setText(this.hint, HINTS[state] ?? "Connecting…");
+    this.typist.hidden = state !== "control";
     this.frames.hidden = state === "view" || state === "control";
     if (!this.frames.hidden) this.onNeedFrames();
   }
