@@ -21,6 +21,12 @@ def ref_in(reply, pattern):
     return int(found[1])
 
 
+def refused(agent, tool, /, **arguments):
+    reply = agent.try_call(tool, **arguments)
+    assert reply.is_error, reply
+    return reply.text
+
+
 class Form:
     def __init__(self, agent, site, toolkit):
         self.toolkit = toolkit

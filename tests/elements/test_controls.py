@@ -4,16 +4,10 @@ import re
 
 import pytest
 
-from tests.elements.form import NATIVE, ref_in
+from tests.elements.form import NATIVE, ref_in, refused
 from tests.tools.probe import centre_of
 
 TEXT = 'Grüße, 世界 🙂 <b>&amp;</b> "q" \\n'
-
-
-def refused(agent, tool, /, **arguments):
-    reply = agent.try_call(tool, **arguments)
-    assert reply.is_error, reply
-    return reply.text
 
 
 def test_reading(agent, form):

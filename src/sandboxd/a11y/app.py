@@ -13,7 +13,7 @@ from dbus_fast import DBusFastError
 from sandboxd.a11y import protocol, quirks
 from sandboxd.a11y.channel import Batch, Channel
 from sandboxd.a11y.protocol import Call
-from sandboxd.errors import SandboxdError, ToolError
+from sandboxd.errors import ToolError
 from sandboxd.system import bus
 
 # How long an app may give no answer: stopped, blocked on something, or computing.
@@ -44,7 +44,7 @@ class Answers:
 
 
 class App:
-    def __init__(self, shared: Channel, bus_name: str, pid: int) -> None:
+    def __init__(self, shared: Channel, bus_address: str, bus_name: str, pid: int) -> None:
         self.bus_name = bus_name
         self.pid = pid
         self.name = _process_name(pid)
@@ -52,11 +52,10 @@ class App:
         self.alive = True
         self.kinds: dict[str, tuple[str, frozenset[str]]] = {}
         """Role and interfaces by path. A path is never reused, and an object keeps its kind."""
-        self.windows: frozenset[str] = frozenset()
-        """The paths of its windows, as last read."""
         self.announced: deque[str] = deque(maxlen=_ANNOUNCED)
         """Paths among which its unlisted popups are."""
         self._shared = shared
+        self._bus_address = bus_address
         self._reader = shared
         self._address: str | None = None
         self._actors: dict[Channel, frozenset[str]] = {}
@@ -69,21 +68,22 @@ class App:
         async with self._introduction:
             if self._address is not None:
                 return
-            name, toolkit, version, address = await self.ask_one(
+            name, toolkit, version = await self.ask_one(
                 protocol.ROOT,
                 protocol.NAME,
                 protocol.getter("Application.ToolkitName"),
                 protocol.getter("Application.Version"),
-                protocol.method("Application.GetApplicationBusAddress"),
             )
             self.name = name or self.name
             self.toolkit = quirks.identify(toolkit or "", version or "", self.name)
-            self._address = address or ""
-            self._reader = await self._connect()
+            address = await self._own_address()
+            self._reader = await self._connect(address)
+            self._address = address
             if state := self.toolkit.popups_announced_by:
                 rule = f"sender='{self.bus_name}',member='StateChanged',arg0='{state}'"
                 self._shared.send(protocol.BUS, [(protocol.BUS_PATH, protocol.add_match(rule))])
-                self._shared.send(protocol.REGISTRY, [(protocol.REGISTRY_PATH, protocol.listen_for(state))])
+                listen = protocol.listen_for(state, self.bus_name)
+                self._shared.send(protocol.REGISTRY, [(protocol.REGISTRY_PATH, listen)])
 
     def ask(self, calls: Iterable[tuple[str, Call]]) -> Answers:
         """Send calls that only read."""
@@ -103,11 +103,13 @@ class App:
         if that connection is used or closed meanwhile. So a connection carries no further action while a
         window is open that came after its last. Qt holds back the reply, but answers later calls.
         """
-        await self.ask_one(protocol.ROOT, protocol.ROLE)  # A hung app would act on it much later.
-        free = (actor for actor, before in self._actors.items() if actor.idle and self.windows <= before)
-        channel = next(free, None) or await self._connect()
+        # This also keeps the call from a hung app, which would act on it much later.
+        (tops,) = await self.ask_one(protocol.ROOT, protocol.CHILDREN)
+        windows = frozenset(path for _, path in tops or ())
+        free = (actor for actor, before in self._actors.items() if actor.idle and windows <= before)
+        channel = next(free, None) or await self._connect(self._address or "")
         if channel is not self._shared:
-            self._actors[channel] = self.windows
+            self._actors[channel] = windows
         action = channel.send(self.bus_name, [(path, call)])
         await action.wait(_STOPPED_PATIENCE)
         if action.missing:
@@ -138,11 +140,29 @@ class App:
             if channel is not self._shared:
                 channel.close()
 
-    async def _connect(self) -> Channel:
-        if self._address and self._address.startswith("unix:"):
-            with contextlib.suppress(OSError, EOFError, DBusFastError, SandboxdError):
-                async with asyncio.timeout(_BLOCKED_PATIENCE):
-                    channel = Channel(await bus.connect(self._address))
+    async def _own_address(self) -> str:
+        """Whoever asks for it counts as a screen reader while they stay on the bus, so a guest asks.
+
+        For a screen reader ATK reports every change, and holds up each key until the registry has seen it.
+        That wait never ends if a call is queued behind one that opened a modal dialog.
+        """
+        guest = await self._connect(self._bus_address)
+        try:
+            call = protocol.method("Application.GetApplicationBusAddress")
+            (address,) = await self.collect(guest.send(self.bus_name, [(protocol.ROOT, call)]))
+        finally:
+            if guest is not self._shared:
+                guest.close()
+        return address or ""
+
+    async def _connect(self, address: str) -> Channel:
+        if address.startswith("unix:"):
+            with contextlib.suppress(OSError, EOFError, DBusFastError):
+                try:
+                    async with asyncio.timeout(_BUSY_PATIENCE):
+                        channel = Channel(await bus.connect(address))
+                except TimeoutError:
+                    raise Unresponsive(self) from None
                 if self.alive:
                     return channel
                 channel.close()

@@ -49,7 +49,7 @@ class Accessibility:
                 if pid is None:
                     self._registered.pop(name, None)
                 elif name in self._registered and not self._registered[name]:
-                    self._registered[name] = App(self._channel, name, pid)
+                    self._registered[name] = App(self._channel, self._address, name, pid)
         return [app for app in self._registered.values() if app]
 
     async def is_connected(self, pid: int) -> bool:

@@ -154,7 +154,8 @@ async def name_the_nameless(app: App, nodes: Sequence[Node], context: Sequence[N
     for (node, _), name in zip(
         related, await app.ask((path, protocol.NAME) for _, path in related), strict=True
     ):
-        node.label = name or ""
+        is_class = app.toolkit.names_by_class and quirks.is_class_name(name or "", of_container=False)
+        node.label = "" if is_class else name or ""
     await _name_by_neighbour(app, [n for n in nameless if not n.label and n.role in roles.FIELDS], context)
     for node, description in zip(nameless, await descriptions, strict=True):
         node.label = node.label or description or ""

@@ -126,6 +126,8 @@ def _drop_class_name(node: Node) -> None:
         if quirks.is_popover(node.name):
             node.role = "popup menu"
         node.name = ""
+    elif node.role in roles.CONTROLS:
+        node.name = quirks.undoubled(node.name)
 
 
 @functools.lru_cache(maxsize=256)

@@ -9,10 +9,12 @@ _CHROMIUM_FLAGS = (
     "--force-renderer-accessibility --no-first-run --password-store=basic"
     # Or a dialog silently drops the clicks of its first half second.
     " --disable-input-event-activation-protection"
+    # Or a bar that warns of these flags slides in, and moves the page.
+    " --test-type"
 )
-# As root, Chromium does not start with its own sandbox, and nags without it.
+# As root, Chromium does not start with its own sandbox.
 _AS_ROOT = {
-    "CHROME_EXTRA_FLAGS": f"{_CHROMIUM_FLAGS} --no-sandbox --test-type",
+    "CHROME_EXTRA_FLAGS": f"{_CHROMIUM_FLAGS} --no-sandbox",
     "ELECTRON_DISABLE_SANDBOX": "1",
     "QTWEBENGINE_DISABLE_SANDBOX": "1",
 }

@@ -1,7 +1,7 @@
 """Reading a browser: one call lists the nodes, and the tree is built of those that matter."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 
 from sandboxd.a11y import facts, protocol, quirks, roles
 from sandboxd.a11y.app import App
@@ -10,24 +10,19 @@ from sandboxd.a11y.depth import CHUNK, TIME_LIMIT, Depth
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
 
-_LISTED_LIMIT = 200_000
 _BUILT_LIMIT = 30_000
 
 
 async def read(root: Node, depth: Depth) -> bool:
     """Fill in the descendants of the root. True if a limit left some out."""
     app, deadline = root.app, time.monotonic() + TIME_LIMIT
-    wanted = State.VISIBLE if depth.reach else State.SHOWING
-    call = protocol.matches(wanted, depth.only, deep=True, limit=_LISTED_LIMIT)
-    found = facts.children_from(root, await facts.ask(root, call))
-    is_cut = len(found) >= _LISTED_LIMIT
+    is_cut = False
     nodes: list[Node] = []
     inline: set[str] = set()
-    for start in range(0, len(found), CHUNK):
+    async for chunk in _listed(root, State.VISIBLE if depth.reach else State.SHOWING, depth.only):
         if time.monotonic() > deadline or len(nodes) > _BUILT_LIMIT:
             is_cut = True
             break
-        chunk = found[start : start + CHUNK]
         if depth.sought and depth.only & roles.BUTTONS:
             names = await facts.ask_each(app, chunk, protocol.NAME)
             chunk = [node for node, name in zip(chunk, names, strict=True) if not name or depth.sought(name)]
@@ -40,6 +35,20 @@ async def read(root: Node, depth: Depth) -> bool:
         nodes += [node for node in chunk if not quirks.is_text_run(node.role, node.interfaces)]
     await _link(root, nodes)
     return is_cut
+
+
+async def _listed(root: Node, states: int, only: frozenset[str]) -> AsyncIterator[list[Node]]:
+    """In document order, a chunk at a time: the time that ATK takes grows with the square of a list."""
+    seen: set[str] = set()
+    last = None
+    while True:
+        found = facts.children_from(root, await facts.ask(root, protocol.matches(states, only, CHUNK, last)))
+        chunk = [node for node in found if node.path not in seen]
+        seen.update(node.path for node in chunk)
+        yield chunk
+        if len(found) < CHUNK or not chunk:
+            return
+        last = chunk[-1].path
 
 
 async def _saying(

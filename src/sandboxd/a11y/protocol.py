@@ -65,6 +65,7 @@ LABELLED_BY = 2
 SCREEN, WINDOW = 0, 1
 _MATCH_ALL, _MATCH_ANY = 1, 2
 _DOCUMENT_ORDER = 1
+_ONWARDS = 2
 _ANYWHERE = 6
 
 
@@ -90,8 +91,8 @@ def add_match(rule: str) -> Call:
     return Call(BUS, "AddMatch", "s", [f"type='signal',{rule}"])
 
 
-def listen_for(state: str) -> Call:
-    return method("Registry.RegisterEvent", "s", f"object:state-changed:{state}")
+def listen_for(state: str, bus_name: str) -> Call:
+    return method("Registry.RegisterEvent", "sass", f"object:state-changed:{state}", [], bus_name)
 
 
 def set_number(value: float) -> Call:
@@ -104,8 +105,8 @@ def _words(bits: int, count: int) -> list[int]:
     return [((bits >> 32 * i & 0xFFFFFFFF) ^ 0x80000000) - 0x80000000 for i in range(count)]
 
 
-def matches(states: int, roles: frozenset[str] = frozenset(), *, deep: bool, limit: int = 0) -> Call:
-    """Ask for the children, or with `deep` the descendants, that have all `states` and one of `roles`."""
+def matches(states: int, roles: frozenset[str], limit: int, after: str | None = None) -> Call:
+    """Ask for the descendants that have all `states` and one of `roles`, or for those `after` one of them."""
     role_bits = sum(1 << number for number, role in enumerate(ROLES) if role in roles)
     rule = [
         _words(states, 2),
@@ -118,7 +119,10 @@ def matches(states: int, roles: frozenset[str] = frozenset(), *, deep: bool, lim
         _MATCH_ALL,
         False,
     ]
-    return method("Collection.GetMatches", "(aiia{ss}iaiiasib)uib", rule, _DOCUMENT_ORDER, limit, deep)
+    if after:
+        body = after, rule, _DOCUMENT_ORDER, _ONWARDS, limit, True
+        return method("Collection.GetMatchesFrom", "o(aiia{ss}iaiiasib)uuib", *body)
+    return method("Collection.GetMatches", "(aiia{ss}iaiiasib)uib", rule, _DOCUMENT_ORDER, limit, True)
 
 
 def child_at(index: int) -> Call:

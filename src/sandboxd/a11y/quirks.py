@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from sandboxd.model import Rect
+
 
 @dataclass(frozen=True)
 class Toolkit:
@@ -62,6 +64,9 @@ class Toolkit:
     popups_announced_by: str = ""
     """A context menu is nobody's child. It makes itself known only by an event for this state."""
 
+    hides_file_dialogs: bool = False
+    """Its file dialog has no tree, and Return cancels it."""
+
     office: bool = False
     """A sheet claims 2**31 children, so cells are found by position. Collection calls hang the app."""
 
@@ -96,7 +101,15 @@ LIBREOFFICE = Toolkit(
     office=True,
     sets_numbers=False,
 )
-CHROMIUM = Toolkit("Chromium", web=True, sleeps=True, stale_numbers=True, sets_text=False, sets_numbers=False)
+CHROMIUM = Toolkit(
+    "Chromium",
+    web=True,
+    hides_file_dialogs=True,
+    sleeps=True,
+    stale_numbers=True,
+    sets_text=False,
+    sets_numbers=False,
+)
 FIREFOX = Toolkit("Firefox", web=True, sets_text=False, sets_numbers=False)
 
 _LIBRARY_CLASS = re.compile(r"(Gtk|Adw|Hdy)[A-Z]\w*")
@@ -117,6 +130,17 @@ def identify(toolkit: str, version: str, app_name: str) -> Toolkit:
 def is_class_name(name: str, *, of_container: bool) -> bool:
     """For `names_by_class`. An app's own classes cannot be told from a label such as "YouTube"."""
     return bool((_ANY_CLASS if of_container else _LIBRARY_CLASS).fullmatch(name))
+
+
+def undoubled(name: str) -> str:
+    """For `names_by_class`. A button that is labelled by its own child says its name twice."""
+    half = name[: len(name) // 2]
+    return half if name == f"{half} {half}" else name
+
+
+def accept_point(dialog: Rect) -> tuple[int, int]:
+    """Where a browser's file dialog has Open. Chromium's has no tree, and takes Return for Cancel."""
+    return dialog.x + dialog.w - 40, dialog.y + dialog.h - 24
 
 
 def is_popover(name: str) -> bool:

@@ -32,6 +32,7 @@ _CLICK_ACTIONS = (
 # On anything else an action is not what a click does: that of an entry is Enter, that of a row opens it.
 _CLICKED_BY_ACTION = roles.BUTTONS | roles.CHECKS | {"link"}
 _MENU_PATIENCE = 2.0
+_ENABLING_PATIENCE = 0.5
 
 
 class Clicks:
@@ -151,9 +152,17 @@ class Clicks:
     async def _prepare(self, placed: Placed, label: str) -> Rect:
         if dialog := self._views.blocker(placed.window):
             raise ToolError(f"{label} is blocked by the dialog {dialog}.", "Answer that first.")
-        if is_control(placed.node) and not placed.node.enabled:
+        if is_control(placed.node) and not placed.node.enabled and not await self._comes_alive(placed.node):
             raise ToolError(f"{label} is disabled.", "Nothing was done.")
         return await self._pointing.reveal(placed, label)
+
+    async def _comes_alive(self, node: Node) -> bool:
+        """A form may enable its button on a timer after the last input, as GTK's file chooser does."""
+        async for _ in attempts(self._x, _ENABLING_PATIENCE):
+            await facts.read_states(node.app, [node])
+            if node.enabled:
+                break
+        return node.enabled
 
     async def _named_action(self, node: Node, label: str, action: str) -> Outcome:
         (offered,) = await facts.read_actions(node.app, [node])

@@ -38,12 +38,15 @@ class Glances:
         view = View(window)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout):
+                progressed = 0.0
                 async for waited in attempts(self._x, timeout):
                     if not (current := self._x.windows.get(window.id)):
                         return False
                     view = await self._views.read(current, Depth(text_limit=0))
-                    if _is_complete(view) or (
-                        not view.is_hung and waited > (_TO_FILL if view.frame else _TO_REGISTER)
+                    if view.is_hung or view.lacks_page:
+                        progressed = waited
+                    elif _is_complete(view) or waited - progressed > (
+                        _TO_FILL if view.frame else _TO_REGISTER
                     ):
                         break
         return view.frame is not None
@@ -127,12 +130,9 @@ class Glances:
 
 
 def _is_complete(view: View) -> bool:
-    """A browser's window is up before its page is."""
-    nodes = view.nodes()
     if not view.is_web:
-        return len(nodes) > 1
-    pages = [node for node in nodes if node.role == "document web"]
-    return any(page.name or page.children for page in pages) and not any(p.states & State.BUSY for p in pages)
+        return len(view.nodes()) > 1
+    return any(page.name or page.children for page in view.pages) and not view.is_loading
 
 
 def _is_landmark(node: Node) -> bool:

@@ -76,7 +76,7 @@ class Outline:
         if node.role in ("tool bar", "page tab list", "root pane", "animation"):
             return node.role == "tool bar" and bool(caption and node.children)
         is_caption = node.role in ("label", "static") and (
-            caption in self._field_names or any(child.role in roles.FIELDS for child in node.children)
+            caption in self._field_names or any(_is_captioned(child, caption) for child in node.children)
         )
         return bool(caption) and not is_caption and caption not in said
 
@@ -114,6 +114,13 @@ def _inside(node: Node) -> Iterator[Node]:
     return itertools.islice(node.subtree(), 1, None)
 
 
+def _is_captioned(control: Node, caption: str) -> bool:
+    """Whether the label around a control adds nothing to it."""
+    if control.role in roles.BUTTONS and control.name:
+        return caption in control.name or control.name in caption
+    return control.role in roles.FIELDS
+
+
 def _row_of(cell: Node) -> int:
     return cell.cell[0] if cell.cell else cell.rect.y if cell.rect else 0
 
@@ -137,7 +144,8 @@ def _is_face_of(button: Node, owner: Node | None) -> bool:
     while owner and owner.role in roles.BOXES:
         owner = owner.parent
     return bool(
-        owner and (owner.role == "combo box" or (owner.role in roles.BUTTONS and owner.title == button.title))
+        owner
+        and (owner.role == "combo box" or (owner.role in roles.BUTTONS and button.title in (owner.title, "")))
     )
 
 

@@ -63,6 +63,11 @@ def role_fits(wanted: str | None, role: str) -> bool:
     return squeezed in role.replace(" ", "")
 
 
+def is_page_button(node: Node) -> bool:
+    """It may be one that uploads a file, which its role does not tell."""
+    return node.role == "push button" and any(above.role == "document web" for above in node.ancestors())
+
+
 def closed_menus(node: Node) -> list[str]:
     """The menus to open, outermost first, for an item that does not show."""
     if node.showing:
@@ -237,7 +242,8 @@ class _Wanted:
         return node.parent is not None
 
     def fits(self, node: Node, *, exact: bool) -> bool:
-        if not self.admits(node) or (not self.text and not is_control(node)):
+        may_upload = self.purpose == "set" and not exact and bool(self.text) and is_page_button(node)
+        if not (may_upload or self.admits(node)) or (not self.text and not is_control(node)):
             return False
         if not self.text:
             return True
@@ -287,6 +293,7 @@ def _rank(node: Node, wanted: _Wanted) -> tuple[bool, ...]:
     )
     return (
         not is_control(node),
+        not wanted.admits(node),
         not node.showing,
         not in_popup,
         not node.enabled,

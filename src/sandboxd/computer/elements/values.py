@@ -14,7 +14,8 @@ from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.clicks import Clicks, choose
 from sandboxd.computer.elements.results import Outcome, Target
 from sandboxd.computer.elements.search import whole_text
-from sandboxd.computer.elements.targets import Targets, attempts, fold
+from sandboxd.computer.elements.targets import Targets, attempts, fold, is_page_button
+from sandboxd.computer.elements.uploads import Uploads
 from sandboxd.computer.elements.views import Views, fill
 from sandboxd.computer.input import Input, typable
 from sandboxd.errors import ToolError
@@ -36,6 +37,7 @@ class Values:
         self._clicks = clicks
         self._x = x
         self._input = keys
+        self._uploads = Uploads(x, keys)
 
     async def enter_text(self, target: Target, text: str) -> Outcome:
         text = typable(text)
@@ -47,6 +49,8 @@ class Values:
         label = target.label
         if node.role in roles.CHECKS or node.states & State.CHECKABLE:
             return await self._set_check(node, label, place, text)
+        if is_page_button(node):
+            return await self._uploads.choose_file(node, label, place, text)
         if node.role == "combo box" or node.role in roles.LISTS:
             return await self._set_choice(node, label, place, text)
         if node.role in roles.RANGES and "Value" in node.interfaces:
@@ -63,7 +67,9 @@ class Values:
             await fill(node, Depth(text_limit=0))
             node = next((inner for inner in node.subtree() if inner.editable), node)
         if not node.editable:
-            hint = "Use set_value." if node.role in roles.FIELDS - roles.TEXT_FIELDS else "Nothing was typed."
+            has_value = node.role in roles.FIELDS - roles.TEXT_FIELDS
+            hint = "Use set_value." if has_value else "Nothing was typed."
+            hint += " To upload a file, give its path to set_value." * is_page_button(node)
             raise ToolError(f"{label} takes no text.", hint)
         own, rest = _split_at_key(node, text)
         await self._focus(node, label, place)

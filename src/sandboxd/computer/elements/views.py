@@ -39,6 +39,22 @@ class View:
         """Only there do `Depth.only` and `Depth.sought` leave anything out."""
         return bool(self.frame and self.frame.app.toolkit.web)
 
+    @property
+    def pages(self) -> list[Node]:
+        return [node for node in self.nodes() if node.role == "document web"] if self.is_web else []
+
+    @property
+    def lacks_page(self) -> bool:
+        """A browser's window is up before its page is."""
+        is_browser = (
+            self.is_web and self.frame and self.frame.role == "frame" and self.window.kind == "normal"
+        )
+        return bool(is_browser) and not self.pages
+
+    @property
+    def is_loading(self) -> bool:
+        return self.lacks_page or any(page.states & State.BUSY for page in self.pages)
+
     def nodes(self) -> list[Node]:
         return [node for root in self.roots for node in root.subtree()]
 
@@ -105,10 +121,12 @@ class Views:
                 is_active = window == self._x.windows.active()
                 popups = [paired[p.id] for p in self._x.windows.popups() if is_active and p.id in paired]
                 return View(window, frame, popups[::-1])
-        return View(
-            window,
-            fault=f"{window} exposes no accessibility tree. Use get_screen_text or screenshot, and keys.",
-        )
+        fault = f"{window} exposes no accessibility tree. Use get_screen_text or screenshot, and keys."
+        if window.kind == "dialog" and any(app.toolkit.hides_file_dialogs for app in own):
+            fault += (
+                " Return cancels this file dialog. To upload, close it and set_value the path on the button."
+            )
+        return View(window, fault=fault)
 
     async def refresh(self, known: Node) -> tuple[Node, Window] | None:
         """A new reading of a node and of the chain above it, with its window. None if it is gone."""
@@ -182,7 +200,6 @@ class Views:
         for top, words in zip(tops, await states, strict=True):
             top.states = facts.state_set(words)
         tops = [top for top in tops if top.states & (State.SHOWING | State.VISIBLE) and top.rect]
-        app.windows = frozenset(top.path for top in tops)
         await facts.read_identities(app, tops)
         active = self._x.windows.active()
         windows = [window for window in (*self._x.windows.all(), *popups) if window.pid == pid]
