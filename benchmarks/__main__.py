@@ -47,12 +47,15 @@ def parse_arguments():
     add("--json", action="store_true", help="print JSON, with every sample")
     add("--markdown", action="store_true", help="print the tables of docs/performance.md")
     add("--update-docs", action="store_true", help="write the sections' tables into docs/performance.md")
+    add("--profile", action="store_true", help="say where sandboxd's time goes in each row; use with -k")
     add("-v", "--verbose", action="store_true", help="show tracebacks and what the programs print")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)!r}; choose from {', '.join(SECTIONS)}")
     if arguments.update_docs and (arguments.rows or arguments.peer or arguments.no_peers):
         parser.error("--update-docs writes whole tables, so it needs every row and peer")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
     try:
         re.compile(arguments.rows)
     except re.error as error:
@@ -62,7 +65,7 @@ def parse_arguments():
 
 
 def run_section(section, arguments):
-    options = {name: getattr(arguments, name) for name in ("repeats", "rows", "peers", "verbose")}
+    options = {name: getattr(arguments, name) for name in ("repeats", "rows", "peers", "verbose", "profile")}
     argv = [ROOT / "tests/rig/python", "-m", "benchmarks.run", section, json.dumps(options)]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         done = subprocess.run(
@@ -93,7 +96,7 @@ def machine():
 def main():
     arguments = parse_arguments()
     sections = arguments.sections or SECTIONS
-    install.install(arguments.peers)
+    install.install([*arguments.peers, *["profiler"] * arguments.profile])
     results = {"machine": machine(), "sections": {}}
     print(results["machine"], file=sys.stderr)
     wrong = False

@@ -64,11 +64,11 @@ class Desktop(contextlib.ExitStack):
         return self.await_window(title)
 
     def await_window(self, title):
-        app = until(lambda: self._window(title) or time.sleep(0.02), f"no window {title!r}", 60)
+        app = until(lambda: self.window(title) or time.sleep(0.02), f"no window {title!r}", 60)
         until_calm()
         return app
 
-    def _window(self, title):
+    def window(self, title):
         for number in self._read(self._x.screen().root, "_NET_CLIENT_LIST") or ():
             window = self._x.create_resource_object("window", number)
             with contextlib.suppress(error.BadWindow):

@@ -24,7 +24,8 @@ def chromium(url):
 def rows_page(folder, count):
     """The URL of a table with a button in each row."""
     rows = (
-        f"<tr><td>{n}<td>Item {n}<td>{n * 13 % 90}.25<td><button onclick='document.title=`edited {n}`'>Edit {n}</button>"
+        f"<tr><td>{n}<td>Item {n}<td>{n * 13 % 90}.25"
+        f"<td><button onclick='document.title=`edited {n}`'>Edit {n}</button>"
         for n in range(1, count + 1)
     )
     (folder / "rows.html").write_text(f"<!doctype html><title>Rows</title><table>{''.join(rows)}</table>")

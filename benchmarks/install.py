@@ -1,4 +1,4 @@
-"""Puts the peers in the checkout's .cache."""
+"""Puts the peers and the profiler in the checkout's .cache."""
 
 import subprocess
 import sys
@@ -16,6 +16,7 @@ PACKAGES = {
     "cua": (_PIP, "cua-driver==0.37.0"),
     "lxh": (_PIP, "linux-x11-harness==0.1.3"),
     "playwright": (_NPM, "@playwright/mcp@0.0.83"),
+    "profiler": (_PIP, "py-spy==0.4.4"),
 }
 
 

@@ -18,8 +18,12 @@ class Watch:
     """Wall and CPU time of a `with` block."""
 
     reply_bytes = None
+    around = contextlib.nullcontext
+    """Entered before the clock starts. A profile puts itself here."""
 
     def __enter__(self):
+        self._around = contextlib.ExitStack()
+        self._around.enter_context(Watch.around())
         self._cpu_before = cpu_ms()
         self._began = time.monotonic()
         return self
@@ -27,6 +31,7 @@ class Watch:
     def __exit__(self, *_):
         self.ms = self.ms_until(time.monotonic())
         self.cpu_ms = cpu_ms() - self._cpu_before
+        self._around.close()
 
     def ms_until(self, moment):
         """`moment` may come from another process: they all share the monotonic clock."""

@@ -15,9 +15,11 @@ class Probe:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(str(path))
             listener.listen()
+            listener.settimeout(30)
             program = Path(__file__).with_name("probe_app.py")
             contender.launch("probe", ["/usr/bin/python3", "-Wignore", str(program), str(path)])
-            self._link = listener.accept()[0]
+            # The app ends when this closes.
+            self._link = contender.enter_context(listener.accept()[0])
         self._unread = b""
 
     def do(self, command, *arguments):

@@ -45,7 +45,12 @@ def text(title, comparisons):
         ).rstrip()
         for line in lines
     ]
-    return "\n".join([*table, *(f"  {remark}" for remark in _remarks(comparisons))])
+    profiles = [
+        f"\n{comparison.row.label}: {comparison.ours.profile}"
+        for comparison in comparisons
+        if comparison.ours and comparison.ours.profile
+    ]
+    return "\n".join([*table, *(f"  {remark}" for remark in _remarks(comparisons)), *profiles])
 
 
 def markdown(comparisons):

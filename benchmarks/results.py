@@ -31,6 +31,7 @@ class Measurement:
     reply_bytes: int | None = None
     note: str = ""
     failure: str = ""
+    profile: str = ""
 
     @property
     def median(self):

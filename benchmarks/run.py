@@ -11,10 +11,12 @@ import sys
 import tempfile
 import time
 import traceback
+import unittest.mock
 from pathlib import Path
 
 from benchmarks.meters import Watch
-from benchmarks.results import OURS, Measurement
+from benchmarks.profiling import Profile
+from benchmarks.results import OURS, Measurement, Row
 from tests.rig.host import OFFLINE, Host
 
 SCREEN = (1600, 1000)
@@ -41,12 +43,13 @@ def mentions(*texts):
 
 
 class Run:
-    def __init__(self, out, repeats, rows, peers, verbose):
+    def __init__(self, out, repeats, rows, peers, verbose, profile):
         self.repeats = repeats
         self.peers = peers
         self._out = out
         self._rows = re.compile(rows, re.IGNORECASE)
         self._verbose = verbose
+        self._profile = profile
         self._reported = set()
         self.plain_env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"} | OFFLINE
         session = {name: os.environ[name] for name in _SESSION}
@@ -64,9 +67,15 @@ class Run:
         return any(self._rows.search(row.label) for row in rows)
 
     def report(self, measurement):
-        if self.wants(measurement.row) and (measurement.row, measurement.who) not in self._reported:
-            self._reported.add((measurement.row, measurement.who))
-            print(json.dumps(dataclasses.asdict(measurement)), file=self._out, flush=True)
+        if self._awaits(measurement.row, measurement.who):
+            self._print(measurement)
+
+    def _awaits(self, row, who):
+        return self.wants(row) and (row, who) not in self._reported
+
+    def _print(self, measurement):
+        self._reported.add((measurement.row, measurement.who))
+        print(json.dumps(dataclasses.asdict(measurement)), file=self._out, flush=True)
 
     @contextlib.contextmanager
     def attempt(self, who, *rows):
@@ -77,8 +86,9 @@ class Run:
             if self._verbose:
                 traceback.print_exc()
             failure = " ".join(str(error).split())[:200] or type(error).__name__
-            for row in rows:
-                self.report(Measurement(row, who, failure=failure))
+            open_rows = [row for row in rows if self._awaits(row, who)]
+            for row in open_rows or [Row("Between rows")]:
+                self._print(Measurement(row, who, failure=failure))
 
     def sample(self, rows, who, take, fewest=3, seconds=2.0):
         """Calls `take` once and then repeatedly. It returns a Watch or a number for each of the rows.
@@ -92,8 +102,21 @@ class Run:
             deadline = time.monotonic() + seconds
             while len(taken) <= self.repeats and (len(taken) <= fewest or time.monotonic() < deadline):
                 taken.append(take())
-            for row, column in zip(rows, zip(*taken, strict=True), strict=True):
-                self.report(_summarise(row, who, column))
+            columns = zip(rows, zip(*taken, strict=True), strict=True)
+            measurements = [_summarise(row, who, column) for row, column in columns]
+            if self._profile and who == OURS:
+                profiled = next(each for each in measurements if self.wants(each.row))
+                profiled.profile = self._profile_of(take, len(taken) - 1)
+            for each in measurements:
+                self.report(each)
+
+    def _profile_of(self, take, times):
+        """Takes samples of its own, since the profiler slows them."""
+        profile = Profile(self)
+        with unittest.mock.patch.object(Watch, "around", profile.recording):
+            for _ in range(times):
+                take()
+        return profile.text(times)
 
     def time(self, row, act, check=None, before=None, who=OURS, **options):
         """Times `act`. `before` prepares each sample and `check` is given each result; neither is timed."""

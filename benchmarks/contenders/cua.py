@@ -44,9 +44,11 @@ class Cua(Peer):
         self._on_window("run_steps", steps=steps, delivery_mode="foreground")
 
     def calculate(self, buttons):
-        tree = self.tree()
+        # Its default budget of a second can cut this tree short.
+        budget = {"timeout_ms": self.patience * 900}
+        tree = self.tree(**budget)
         clicks = [{"click": {"element_token": _token(tree, f'button "{name}[ "]')}} for name in buttons]
-        return self._on_window("run_steps", steps=clicks, observe={})
+        return self._on_window("run_steps", steps=clicks, observe=budget)
 
     def fill_column_and_save(self, cells):
         self.write_and_save("".join(f"{cell}\n" for cell in cells))

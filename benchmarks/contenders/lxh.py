@@ -27,6 +27,10 @@ class Lxh(Peer):
         # The proxy must find this daemon, or it would start one that has the network.
         until((self.desktop.home / "linux-x11-harness.sock").exists, "no daemon")
 
+    def connect(self):
+        require(self.daemon.poll() is None, "its daemon has ended")
+        return super().connect()
+
     def open_desktop(self):
         """A new client, with a desktop of its own, as far as its first screenshot."""
         self.client = self.connect()
@@ -87,6 +91,8 @@ class Lxh(Peer):
         # Its typing stops at the first character that the keyboard lacks.
         self._on_display("clipboard_set", text=text)
         self._press("v", "Control_L")
+        # The paste takes a moment. Watching the title from outside costs it no call.
+        until(lambda: self.desktop.window("*"), "nothing was pasted")
         self._press("s", "Control_L")
 
     def calculate(self, buttons):

@@ -1,10 +1,11 @@
-"""MCP, D-Bus, the command line and the DeepSeek Harness plugin, with few and with many sandboxes live."""
+"""MCP, D-Bus, Python, the command line and the DeepSeek Harness plugin, with few and many sandboxes live."""
 
 import asyncio
 import itertools
 import json
 from pathlib import Path
 
+import sandboxd
 from benchmarks import install
 from benchmarks.contenders import Sandboxd
 from benchmarks.meters import Watch, until_calm
@@ -36,6 +37,7 @@ def measure(run):
 
             _mcp(run, row)
             _dbus(run, row, count, loop, supervisor, options)
+            _python(run, row)
             _commands(run, row, count)
             _plugin(run, row)
 
@@ -73,6 +75,24 @@ def _dbus(run, row, count, loop, supervisor, options):
     run.time(row("D-Bus GetManagedObjects"), lambda: loop.run(supervisor.sandboxes()), counts(count))
     rows = row("D-Bus CreateSandbox"), row("D-Bus TerminateSandbox")
     run.sample(rows, OURS, create_and_terminate, seconds=1)
+
+
+def _python(run, row):
+    def life():
+        with Watch() as opening:
+            box = sandboxd.Sandbox(workspace=run.host.cwd)
+        with box:
+            with Watch() as call:
+                windows = box.list_windows()
+            require(windows == "[]", "windows from nowhere")
+            name = box.name
+            with Watch() as closing:
+                box.close()
+        require(name not in run.host.sandboxes(), "the sandbox is left")
+        return opening, call, closing
+
+    rows = row("Python Sandbox()"), row("Python, its first call"), row("Python close()")
+    run.sample(rows, OURS, life, seconds=1)
 
 
 def _commands(run, row, count):

@@ -15,7 +15,12 @@ def measure(run):
         (_page, (50, 5000), "Page of {:,} rows", ("tree", "find the last button", "click it by ref")),
         (_sheet, (500, 50_000), "Sheet of {:,} cells", ("tree", "tree at the last row", "find a button")),
         (_text, (1, 100), "{} kB of text", ("tree", "element_info", "by ref", "at the caret", "clipboard")),
-        (_screen, ("1280x800", "3840x2160"), "Screen of {}", ("screenshot", "point click", "OCR of 360 words")),
+        (
+            _screen,
+            ("1280x800", "3840x2160"),
+            "Screen of {}",
+            ("screenshot", "point click", "OCR of 360 words"),
+        ),
         (_windows, (3, 30), "{} windows", ("list_windows", "desktop tree", "find_element", "focus one")),
     ):
         for size in sizes:
@@ -28,6 +33,8 @@ def measure(run):
 def _page(ours, count, tree, find, click):
     run = ours.run
     ours.launch("Rows", documents.chromium(documents.rows_page(run.folder(), count)))
+    # Chromium takes seconds to build the tree of a long page.
+    ours.call("wait_for", text=f"Edit {count}", timeout=50)
     run.time(tree, ours.tree, mentions("Edit 12"))
     run.time(find, lambda: ours.find(f"Edit {count}"), mentions(f"| Edit {count} "), fewest=2)
     if not run.wants(click):

@@ -20,8 +20,8 @@ COLD = Row("Spawn to tools/list, daemon not running")
 FIRST_SHOT = Row("New session to first screenshot, 1280x800", 1 / 1.5)
 WHOLE_LIFE = Row("Create, screenshot, fully reclaimed", 20)
 MEMORY = Row(f"PSS per idle desktop at {_IDLE_COUNT}, daemon included", 2, at_most=45, unit="MiB")
-IDLE = Row(f"CPU of {_IDLE_COUNT} idle desktops and the daemon", unit="ms/s")
-IDLE_DAEMON = Row("CPU of the daemon with no desktop", unit="ms/s")
+IDLE = Row(f"CPU of {_IDLE_COUNT} idle desktops and the daemon", at_most=1, unit="ms/s")
+IDLE_DAEMON = Row("CPU of the daemon with no desktop", at_most=1, unit="ms/s")
 
 
 def measure(run):

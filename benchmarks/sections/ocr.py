@@ -1,5 +1,6 @@
 """Reading text from the screen. Every new screen has lines that were never shown before."""
 
+import difflib
 import io
 import itertools
 import re
@@ -45,11 +46,15 @@ def _read(ours):
         recall = (truth & count_words([text], ())).total() / truth.total()
         require(recall >= _LEAST_RECALL, f"only {recall:.0%} of the words were read")
 
+    def check_fresh(reply):
+        check(text := re.sub(r"  @ .*", "", reply.text))
+        require(difflib.get_close_matches(shown[0], text.split("\n"), cutoff=0.8), "the first line is stale")
+
     def by_sandboxd(row, region, change):
         def read():
             return ours.call("get_screen_text", region=region, max_items=500)
 
-        run.time(row, read, lambda reply: check(re.sub(r"  @ .*", "", reply.text)), change)
+        run.time(row, read, check_fresh, change)
 
     def by_tesseract(row, region, change):
         def enlarged_picture():

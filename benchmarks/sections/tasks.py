@@ -54,9 +54,7 @@ def _editor(contender):
 
     def work():
         contender.write_and_save(_LETTER)
-        until(
-            lambda: path.read_text().rstrip("\n") == _LETTER, lambda: f"the file has {path.read_text()!r}", 5
-        )
+        until(lambda: path.read_text().rstrip("\n") == _LETTER, lambda: f"the file has {path.read_text()!r}")
 
     yield work
 
@@ -78,7 +76,7 @@ def _sheet(contender):
 
     def work():
         contender.fill_column_and_save(_CELLS)
-        until(saved, "the file lacks the sum", 5)
+        until(saved, "the file lacks the sum")
 
     yield work
 
@@ -101,7 +99,7 @@ def _form(contender):
     def work():
         contender.submit_form(_FIELDS)
         wanted = [{label: value for label, _, value in _FIELDS}]
-        until(lambda: posted == wanted, lambda: f"the server has {posted}", 5)
+        until(lambda: posted == wanted, lambda: f"the server has {posted}")
 
     with (
         http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server,

@@ -7,7 +7,7 @@ import time
 from benchmarks.contenders import Sandboxd
 from benchmarks.contenders.ours import ref_of
 from benchmarks.probe import Probe
-from benchmarks.results import Row
+from benchmarks.results import OURS, Row
 from benchmarks.run import mentions, require
 
 # Longer than a toolkit's double-click time.
@@ -15,11 +15,9 @@ _BETWEEN_DOUBLE_CLICKS = 0.45
 
 
 def measure(run):
-    with Sandboxd(run) as ours:
-        probe = Probe(run, ours)
-        _reads(ours, probe)
-        _actions(ours, probe)
-        _windows(ours)
+    for work in _reads, _actions, _windows:
+        with run.attempt(OURS), Sandboxd(run) as ours:
+            work(ours, Probe(run, ours))
 
 
 def _reads(ours, probe):
@@ -54,15 +52,15 @@ def _actions(ours, probe):
     ours.time("click, with observe=diff", "click", reported("clicked"), text="Count", observe="diff")
     ours.time("click, with expect", "click", reported("clicked"), x=800, y=260, expect="Count")
     ours.time("double_click", "double_click", reported("clicked", "clicked"), pause, x=800, y=250)
-    ours.time(
-        "get_last_click_image", "get_last_click_image", has_image, lambda: ours.click_point(800, 250)
-    )
+    ours.time("get_last_click_image", "get_last_click_image", has_image, lambda: ours.click_point(800, 250))
     ours.time("scroll", "scroll", reported("scrolled"), lambda: probe.do("expect", ""), x=800, y=700)
     ends = {"from_x": 100, "from_y": 700, "to_x": 900, "to_y": 750}
     ours.time("drag", "drag", reported("released", value=900), **ends)
     ours.time("press_key", "press_key", reported("F5"), lambda: probe.do("expect", ""), combo="F5")
     han = "".join(map(chr, range(0x4E00, 0x4E64)))
-    ours.time("type_text, 100 Han", "type_text", reported("arrived"), lambda: probe.do("expect", han), text=han)
+    ours.time(
+        "type_text, 100 Han", "type_text", reported("arrived"), lambda: probe.do("expect", han), text=han
+    )
     steps = [{"op": "click", "text": "Count"}] * 10
     ours.time("act_sequence, 10 clicks", "act_sequence", reported(*["clicked"] * 10), steps=steps)
 
@@ -82,7 +80,7 @@ def _actions(ours, probe):
     ours.time("clipboard, get", "clipboard", mentions("copied"), lambda: probe.do("copy", "copied"))
 
 
-def _windows(ours):
+def _windows(ours, _probe):
     def rectangle():
         return [ours.windows().json[0][side] for side in "wh"]
 
@@ -98,7 +96,9 @@ def _windows(ours):
 
     ours.time("manage_window, resize", "manage_window", resized, maximize, action="resize", w=700, h=500)
     command = shlex.join(["xterm", "-T", "bench-term", "-e", "cat"])
-    ours.time("launch_app, xterm", "launch_app", mentions('"title":"bench-term"'), close_terminal, command=command)
+    ours.time(
+        "launch_app, xterm", "launch_app", mentions('"title":"bench-term"'), close_terminal, command=command
+    )
 
 
 def has_image(reply):
