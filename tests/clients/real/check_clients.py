@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import platform
+import re
 import socket
 import subprocess
 import tempfile
@@ -47,13 +48,16 @@ pytestmark = pytest.mark.timeout(300)
 
 
 class User:
-    def __init__(self, host, home):
+    def __init__(self, host, home, screen):
         self.host = host
         self.home = home
         self.env = NO_TELEMETRY | {
             name: value for name, value in os.environ.items() if name.startswith("npm_")
         }
-        self.env |= {
+        self.env |= screen.env | {
+            # Xephyr starts only if the client hands on the person's display and its cookie.
+            "SANDBOXD_BACKEND": "xephyr",
+            "SANDBOXD_SCREEN": "1111x777",
             "HOME": str(home),
             "XDG_CONFIG_HOME": str(home / ".config"),
             "XDG_DATA_HOME": str(home / ".local/share"),
@@ -77,18 +81,20 @@ class User:
     def remove(self, client):
         assert "Removed" in self.run(SANDBOXD, "setup", client, "--remove")
 
-    def assert_greeted(self, model):
+    def assert_greeted(self, model, width=1111):
         """The text reached the app, the picture reached the model, and the desktop ends with the client."""
-        assert (self.host.cwd / "typed").read_text() == "hello\n", model.results
-        assert "data:image/" in json.dumps(model.requests), model.results
+        typed = self.host.cwd / "typed"
+        assert typed.exists() and typed.read_text() == "hello\n", model.results
+        assert re.search(r'data:image/|"image/(png|jpeg)"', json.dumps(model.requests)), model.results
+        assert re.search(rf"\b{width}\b", str(model.results[TASK])), "The client's settings did not arrive."
         until(lambda: not self.host.sandboxes(), timeout=30)
 
 
 @pytest.fixture
-def user(host):
+def user(host, persons_screen):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == [], "Not offline."
     with tempfile.TemporaryDirectory(prefix="a user ", dir=host.home) as home:
-        yield User(host, Path(home))
+        yield User(host, Path(home), persons_screen)
 
 
 def test_dsh(user):
@@ -108,8 +114,7 @@ def test_dsh(user):
     delegate = ("subagent", {"description": "Look", "prompt": SUBTASK, "run_in_background": False})
     with Model({TASK: [*GREET, delegate], SUBTASK: LOOK}) as model:
         user.run("dsh", "--profile", "headless", TASK, DEEPSEEK_API_KEY="dummy", DEEPSEEK_BASE_URL=model.url)
-    user.assert_greeted(model)
-    assert "1024" in str(model.results[TASK][2])
+    user.assert_greeted(model, width=1024)
     assert "greeter" in str(model.results.get(SUBTASK)), model.results
     assert "dsh-plugin-sandboxd" in user.run("dsh", "--profile", "web", "--dump-config")
     user.remove("dsh")
@@ -181,7 +186,9 @@ def test_codex(user):
             ".codex/config.toml",
             f"""model = "scripted"
 model_provider = "scripted"
-analytics.enabled = false
+analytics = {{
+  enabled = false, # TOML 1.1
+}}
 check_for_update_on_startup = false
 
 [model_providers.scripted]
@@ -213,14 +220,34 @@ def test_opencode(user):
     assert "sandboxd" not in user.run("opencode", "mcp", "list")
 
 
-@pytest.mark.parametrize(("client", "program"), [("claude-code", "claude"), ("gemini", "gemini")])
-def test_the_client_connects_after_set_up(user, client, program):
+def test_gemini(user):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    user.write(".gemini/settings.json", f"// Mine.\n{json.dumps(settings)}")
     user.write(".gemini/trustedFolders.json", json.dumps({str(user.host.cwd): "TRUST_FOLDER"}))
+    user.set_up("gemini")
+    with Model({TASK: GREET}) as model:
+        argv = ("gemini", "--model", "gemini-2.5-pro", "--yolo", "--prompt", TASK)
+        user.run(*argv, GEMINI_API_KEY="dummy", GOOGLE_GEMINI_BASE_URL=model.url)
+    user.assert_greeted(model)
+    user.remove("gemini")
+    assert "sandboxd" not in user.run("gemini", "mcp", "list")
+
+
+def test_claude_code(user):
     outdated = {"sandboxd": {"type": "stdio", "command": "/moved/sandboxd", "args": ["mcp"]}}
-    trusted = {str(user.host.cwd): {"hasTrustDialogAccepted": True}}
-    user.write(".claude.json", json.dumps({"mcpServers": outdated, "projects": trusted}))
-    user.set_up(client)
-    (line,) = (line for line in user.run(program, "mcp", "list").splitlines() if "sandboxd:" in line)
-    assert line.endswith(" Connected"), line
-    user.remove(client)
-    assert "sandboxd" not in user.run(program, "mcp", "list")
+    user.write("dotfiles/claude.json", json.dumps({"mcpServers": outdated, "mine": 1}))
+    (user.home / ".claude.json").symlink_to("dotfiles/claude.json")
+    user.set_up("claude-code")
+    assert (user.home / ".claude.json").is_symlink()
+    assert json.loads((user.home / ".claude.json").read_text())["mine"] == 1
+    # Claude Code offers a server's tools only once the model has searched for them.
+    search = ("ToolSearch", {"query": "+sandboxd", "max_results": 30})
+    with Model({TASK: [search, *GREET]}) as model:
+        argv = ("claude", "--print", TASK, "--allowedTools", "mcp__sandboxd")
+        user.run(*argv, ANTHROPIC_API_KEY="dummy", ANTHROPIC_BASE_URL=model.url)
+    user.assert_greeted(model)
+    user.remove("claude-code")
+    assert "sandboxd" not in user.run("claude", "mcp", "list")

@@ -75,6 +75,7 @@ class Harness:
         return _plugin(profile, "add", f"file:{self._archive}")
 
     def _wanted(self) -> list[str]:
+        # Read in any case, so that a broken profile is met before anything changes.
         usual = (*STOCK_PROFILES, *self._holders())
         return list(dict.fromkeys(self._chosen or usual))
 

@@ -1,8 +1,8 @@
 """The clients that start `sandboxd mcp`.
 
 Only Claude Code's entry goes through its own command. `gemini mcp add` replaces the variables in other servers'
-entries with their values, `codex mcp add` cannot set `env_vars` or `required`, and OpenCode cannot remove a server.
-All three also drop what the user has added to the entry.
+entries with their values, `codex mcp add` drops what the user has added to the entry and cannot set `env_vars`, and
+OpenCode cannot remove a server.
 """
 
 import json
