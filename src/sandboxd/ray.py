@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeVar, Unpack, overload
@@ -10,6 +11,7 @@ from typing import Any, Literal, TypeVar, Unpack, overload
 try:
     import ray
     from ray.exceptions import RayError, RayTaskError
+    from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
     from tqdm.auto import tqdm
 except ModuleNotFoundError as error:
     raise ImportError(f"sandboxd.ray needs {error.name}. Install sandboxd with its `ray` extra.") from error
@@ -26,6 +28,8 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _REQUEST = {"num_cpus": 0.25, "memory": 384 << 20, "scheduling_strategy": "SPREAD"}
+# Every node has exactly 1 of any resource with this prefix. Ray Serve caps its replicas a node the same way.
+_SLOTS = "node:__internal_implicit_resource_sandboxd"
 _REPEATS = ("max_retries", "retry_exceptions", "max_restarts", "max_task_retries")
 _PATIENCE = 300.0
 _PING_EVERY = 30.0
@@ -298,7 +302,20 @@ def _request(given: Mapping[str, Any] | None) -> dict[str, Any]:
             f"ray_options cannot set {repeats[0]}: Ray would repeat actions unseen.",
             "Catch the error, and run the task again yourself.",
         )
-    return _REQUEST | dict(given or {})
+    request: dict[str, Any] = _REQUEST | dict(given or {})
+    # A placement group's bundles say themselves what fits.
+    if not isinstance(request["scheduling_strategy"], PlacementGroupSchedulingStrategy):
+        request["resources"] = {_SLOTS: _slot_share()} | (request.get("resources") or {})
+    return request
+
+
+def _slot_share() -> float:
+    """So that Ray queues, or uses another node, where a node's daemon would refuse."""
+    from sandboxd import settings  # Slow to import, and workers do not need it.
+
+    cap = settings.load(os.environ).max_sandboxes
+    # The fewest of Ray's ten-thousandths of which cap + 1 do not fit, and a little against rounding down.
+    return (10_000 // (cap + 1) + 1.1) / 10_000
 
 
 def _explain(error: RayError, subject: str) -> Exception:

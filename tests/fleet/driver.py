@@ -1,11 +1,13 @@
 """The Ray driver of test_ray.py. At each `pause` the test looks on from outside, and may kill something."""
 
 import asyncio
+import os
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import ray
@@ -65,13 +67,15 @@ def failures_of_tasks():
 
 
 def no_room():
-    whole_node = {"ray_options": {"resources": {"head": 1}}}
-    with Sandbox(**whole_node):
-        with pytest.raises(LimitsExceeded):
-            Sandbox(**whole_node, patience=0.3)
-        pool = Pool(1, **whole_node, patience=0.3)
-        results = pool.map(lambda box, n: n, [1, 2], progress=False, return_exceptions=True)
-        assert list(map(type, results)) == [LimitsExceeded] * 2
+    """Ray must know the cap. Left to the daemons, a pool's spare tasks would fail and not wait their turn."""
+    with mock.patch.dict(os.environ, SANDBOXD_MAX_SANDBOXES="2"):
+        with Sandbox(ray_options=ON_HEAD), Sandbox(ray_options=ON_HEAD):
+            with pytest.raises(LimitsExceeded, match="No Ray node had room"):
+                Sandbox(ray_options=ON_HEAD, patience=1)
+            pool = Pool(1, ray_options=ON_HEAD, patience=1)
+            results = pool.map(lambda box, n: n, [1, 2], progress=False, return_exceptions=True)
+            assert list(map(type, results)) == [LimitsExceeded] * 2
+        assert Pool(3, ray_options=ON_HEAD).map(lambda box, n: n, range(3), progress=False) == [0, 1, 2]
 
 
 async def the_same_api():
