@@ -127,6 +127,7 @@ class Input:
 
     async def type_as_block(self, text: str) -> None:
         """Paste text, or type it if the app does not paste."""
+        self._x.keyboard.prepare()
         # A first key replaces a selection, or opens a spreadsheet's cell, as pasting would not.
         typed = int(
             text[0] not in "\n\t" and (self._x.keyboard.capacity > 0 or not self._lacks_keys(text[0]))
@@ -248,7 +249,6 @@ class Input:
 
     async def _type_keys(self, text: str) -> None:
         keyboard = self._x.keyboard
-        keyboard.prepare()
         burst: list[int] = []
         foreign: set[int] = set()
         for keysym in map(keysyms.of_character, text):

@@ -21,5 +21,6 @@ class XClient:
         self.primary = Selection(self.connection, "PRIMARY")
 
     def close(self) -> None:
+        self.ring.close()
         self.screen.close()
         self.connection.close()

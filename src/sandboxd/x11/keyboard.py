@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from Xlib import X
+from Xlib.protocol import request
 
 from sandboxd.errors import ToolError
 from sandboxd.x11 import keysyms
-from sandboxd.x11.connection import Connection
+from sandboxd.x11.connection import Connection, answer
 
 _GROUP_BITS = 0x6000
 _FUNCTION_KEYS = range(0xFE00, 0x10000)
@@ -44,8 +45,9 @@ class Keyboard:
         # The core keyboard takes the layout of the device last used, which in Xephyr may be the host's.
         # Releasing a key that is not down switches to the XTEST device and reaches no app.
         self._x.display.xtest_fake_input(X.KeyRelease, self._x.display.display.info.min_keycode)
-        self._state = self._x.root.query_pointer().mask
+        pointer = self._x.ask(request.QueryPointer, window=self._x.root)
         self._x.sync()
+        self._state = answer(pointer).mask
         if self._stale:
             self._load()
 

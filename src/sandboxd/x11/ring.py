@@ -14,6 +14,7 @@ _RADIUS = 18
 _WIDTH = 4
 _RED = 0xFF2020
 _SECONDS = 1.5
+_DELAY = 0.005
 
 
 class Ring:
@@ -25,15 +26,24 @@ class Ring:
         self._window: Any = None
         self._showing = False
         self._kept: set[int] = set()
+        self._due: asyncio.TimerHandle | None = None
         self._expiry: asyncio.TimerHandle | None = None
 
     def show(self, x: int, y: int) -> None:
-        if not all(map(self._x.display.has_extension, (composite.extname, shape.extname))):
-            return
+        """Soon, so that the reply to the click does not wait for it."""
         self.hide()
+        if all(map(self._x.display.has_extension, (composite.extname, shape.extname))):
+            self._due = asyncio.get_running_loop().call_later(_DELAY, self._draw, x, y)
+
+    def close(self) -> None:
+        for timer in filter(None, (self._due, self._expiry)):
+            timer.cancel()
+
+    def _draw(self, x: int, y: int) -> None:
         self._window = self._window or self._create()
         reach = (-_RADIUS, 0, _RADIUS)
-        beneath = {self._windows.child_at(self._x.root.id, x + dx, y + dy) for dx in reach for dy in reach}
+        points = [(x + dx, y + dy) for dx in reach for dy in reach]
+        beneath = set(self._windows.children_at(self._x.root.id, points))
         for window_id in beneath - self._kept - {0}:
             self._x.window(window_id).composite_redirect_window(composite.RedirectAutomatic)
             self._kept.add(window_id)
@@ -46,13 +56,18 @@ class Ring:
         self._expiry = asyncio.get_running_loop().call_later(_SECONDS, self._expire)
 
     def hide(self) -> None:
+        if self._due:
+            self._due.cancel()
+        self._unmap()
+
+    def _unmap(self) -> None:
         if self._showing:
             self._showing = False
             self._window.unmap()
             self._x.sync()
 
     def _expire(self) -> None:
-        self.hide()
+        self._unmap()
         while self._kept:
             self._x.window(self._kept.pop()).composite_unredirect_window(composite.RedirectAutomatic)
         self._x.display.flush()

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -123,15 +123,17 @@ class Windows:
             candidates = {window.id: window for window in self.all() + self.popups()}
             inside = self._x.root.id
             while inside and inside not in candidates:
-                inside = self.child_at(inside, x, y)
+                (inside,) = self.children_at(inside, [(x, y)])
             self._last_at = key, candidates.get(inside)
         return self._last_at[1]
 
-    def child_at(self, parent: int, x: int, y: int) -> int:
-        reply = answer(
+    def children_at(self, parent: int, points: Sequence[tuple[int, int]]) -> list[int]:
+        """For each point of the screen, the child that shows there, or 0."""
+        asked = [
             self._x.ask(request.TranslateCoords, src_wid=self._x.root, dst_wid=parent, src_x=x, src_y=y)
-        )
-        return int(reply.child.id) if reply and reply.child else 0
+            for x, y in points
+        ]
+        return [int(reply.child.id) if reply and reply.child else 0 for reply in map(answer, asked)]
 
     async def activate(self, window_id: int) -> bool:
         """Focus a window and bring all of it into view. False if it did not get the focus."""
