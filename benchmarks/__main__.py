@@ -47,7 +47,11 @@ def parse_arguments():
     add("--json", action="store_true", help="print JSON, with every sample")
     add("--markdown", action="store_true", help="print the tables of docs/performance.md")
     add("--update-docs", action="store_true", help="write the sections' tables into docs/performance.md")
-    add("--profile", action="store_true", help="say where sandboxd's time goes in each row; use with -k")
+    add(
+        "--profile",
+        action="store_true",
+        help="profile the rows that -k selects, or else those that miss their target",
+    )
     add("-v", "--verbose", action="store_true", help="show tracebacks and what the programs print")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -64,15 +68,30 @@ def parse_arguments():
     return arguments
 
 
-def run_section(section, arguments):
-    options = {name: getattr(arguments, name) for name in ("repeats", "rows", "peers", "verbose", "profile")}
+def measure(section, arguments):
+    options = {name: getattr(arguments, name) for name in ("repeats", "rows", "peers", "verbose")}
+    comparisons = run_section(section, **options, profile=arguments.profile and bool(arguments.rows))
+    missed = {
+        each.row: each.ours
+        for each in comparisons
+        if each.met is False and not each.ours.failure and each.row.unit == "ms"
+    }
+    if arguments.profile and missed and not arguments.rows:
+        options |= {"rows": "|".join(f"^{re.escape(row.label)}$" for row in missed), "peers": ()}
+        for each in run_section(section, **options, profile=True):
+            if each.row in missed:
+                missed[each.row].profile = each.ours.profile
+    return comparisons
+
+
+def run_section(section, **options):
     argv = [ROOT / "tests/rig/python", "-m", "benchmarks.run", section, json.dumps(options)]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         done = subprocess.run(
             ["timeout", "--foreground", str(_SECTION_SECONDS), *(_APART if os.geteuid() == 0 else ()), *argv],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=None if arguments.verbose else log,
+            stderr=None if options["verbose"] else log,
         )
         log.seek(0)
         last_words = log.read().strip().rpartition("\n")[2]
@@ -102,7 +121,7 @@ def main():
     wrong = False
     for section in sections:
         began = time.monotonic()
-        comparisons = run_section(section, arguments)
+        comparisons = measure(section, arguments)
         seconds = round(time.monotonic() - began)
         results["sections"][section] = {"seconds": seconds, "rows": report.as_data(comparisons)}
         wrong |= any(each.ours and each.ours.failure for each in comparisons)

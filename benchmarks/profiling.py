@@ -15,7 +15,7 @@ from benchmarks import install
 from tests.rig.host import rig_processes
 
 _SAMPLES_A_SECOND = 1000
-_LINES = 14
+_LINES = 10
 # py-spy cannot tell that a thread sleeps when it is in another PID namespace.
 _ASLEEP = ("EpollSelector.select ", "socket.accept ", "Condition.wait ", "recv_fds ")
 

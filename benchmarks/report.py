@@ -45,11 +45,7 @@ def text(title, comparisons):
         ).rstrip()
         for line in lines
     ]
-    profiles = [
-        f"\n{comparison.row.label}: {comparison.ours.profile}"
-        for comparison in comparisons
-        if comparison.ours and comparison.ours.profile
-    ]
+    profiles = [f"\n{label}: {profile}" for label, profile in _profiles(comparisons)]
     return "\n".join([*table, *(f"  {remark}" for remark in _remarks(comparisons)), *profiles])
 
 
@@ -72,7 +68,11 @@ def markdown(comparisons):
         )
         for remark in _remarks(comparisons)
     ]
-    return "\n".join([*table, "", *remarks]).strip()
+    profiles = [
+        f"<details><summary>Profile: {label}</summary>\n\n```\n{profile}\n```\n\n</details>"
+        for label, profile in _profiles(comparisons)
+    ]
+    return "\n\n".join(filter(None, ["\n".join(table), "\n".join(remarks), *profiles]))
 
 
 def as_data(comparisons):
@@ -123,6 +123,10 @@ def _judgement(comparison):
         targets.append(f"≤ {row.at_most:g} {row.unit}")
     ratio = "" if comparison.ratio is None else f"{figure(comparison.ratio)}x"
     return ratio, ", ".join(targets), _VERDICTS[comparison.met]
+
+
+def _profiles(comparisons):
+    return [(each.row.label, each.ours.profile) for each in comparisons if each.ours and each.ours.profile]
 
 
 def _remarks(comparisons):

@@ -5,6 +5,7 @@ import itertools
 from benchmarks import documents
 from benchmarks.contenders import Sandboxd
 from benchmarks.contenders.ours import ref_of
+from benchmarks.meters import until_calm
 from benchmarks.probe import Probe
 from benchmarks.results import OURS, Row
 from benchmarks.run import mentions, require
@@ -34,7 +35,7 @@ def _page(ours, count, tree, find, click):
     run = ours.run
     ours.launch("Rows", documents.chromium(documents.rows_page(run.folder(), count)))
     # Chromium takes seconds to build the tree of a long page.
-    ours.call("wait_for", text=f"Edit {count}", timeout=50)
+    until_calm(longest=40)
     run.time(tree, ours.tree, mentions("Edit 12"))
     run.time(find, lambda: ours.find(f"Edit {count}"), mentions(f"| Edit {count} "), fewest=2)
     if not run.wants(click):
