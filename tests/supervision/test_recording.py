@@ -3,6 +3,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from tests.rig.host import ROOT
 from tests.supervision.desk import Desk
 
 
@@ -42,6 +43,19 @@ def test_a_recording_outlives_its_sandbox_and_has_no_frame_of_a_takeover(host, t
         timeline.write('{"id": 5, "ti')
     page = Path(host.cli("replay", "film").stdout.strip()).read_text()
     assert page.count('"frame": "/9j/') == 2
+
+
+def test_a_recording_as_the_documentation_shows_it_replays(host, tmp_path):
+    """People keep recordings, so this example may only change together with the version."""
+    example = (ROOT / "docs/supervising.md").read_text().partition("```jsonl\n")[2].partition("```")[0]
+    (tmp_path / "timeline.jsonl").write_text(example)
+    assert '"tool": "click"' in Path(host.cli("replay", tmp_path).stdout.strip()).read_text()
+
+    host.cli("create", "fresh", "--record")
+    written = Path(host.sandboxes()["fresh"]["Recording"], "timeline.jsonl")
+    host.cli("stop", "fresh")
+    for shown, real in zip(example.splitlines(), written.read_text().splitlines(), strict=True):
+        assert json.loads(shown).keys() == json.loads(real).keys()
 
 
 def test_a_recording_of_another_version_is_refused(host, tmp_path):

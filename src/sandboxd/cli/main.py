@@ -1,5 +1,6 @@
 """The command group. Each command's module loads only when it is used."""
 
+import gc
 import importlib
 from typing import Any
 
@@ -48,9 +49,19 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            import difflib
+
+            if not ctx.resilient_parsing and (
+                close := difflib.get_close_matches(cmd_name.lower(), COMMANDS, 1)
+            ):
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {close[0]!r}?")
             return None
         module, _, name = COMMANDS[cmd_name].partition(":")
+        # Modules stay to the end. Searching them for garbage, now and at exit, is a fifth of a short command.
+        gc.disable()
         command: click.Command = getattr(importlib.import_module(f"sandboxd.cli.{module}"), name)
+        gc.freeze()
+        gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -24,16 +24,18 @@ def measure(keeper: int, unit: str) -> Usage:
             cpu = cgroups.counters((cgroup / "cpu.stat").read_text())["usage_usec"] / 1e6
             memory = int((cgroup / "memory.current").read_text())
     return Usage(
-        sum(map(_memory, pids)) if memory is None else memory,
+        # The keeper's pages are the fork server's.
+        sum(map(_memory, pids[1:])) if memory is None else memory,
         sum(map(_cpu_seconds, pids)) if cpu is None else cpu,
         len(pids),
     )
 
 
 def _memory(pid: int) -> int:
-    """The proportional set, as sandboxes share most of their pages with each other."""
+    """Less the files and libraries that sandboxes share. The proportional set would take forty times as long."""
     with contextlib.suppress(psutil.Error):
-        return int(psutil.Process(pid).memory_full_info().pss)
+        pages = psutil.Process(pid).memory_info()
+        return int(pages.rss - pages.shared)
     return 0
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response, StreamingResponse
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
@@ -78,7 +78,7 @@ async def _replay(request: Request) -> Response:
     for recording in await asyncio.to_thread(recordings.every):
         if recording.files.root.name == request.path_params["id"]:
             return StreamingResponse(recording.page(), media_type="text/html")
-    raise NoSuchSandbox("There is no such recording.")
+    return PlainTextResponse("There is no such recording. It may have been deleted.\n", 404)
 
 
 async def _explain(_: Request, error: Exception) -> Response:

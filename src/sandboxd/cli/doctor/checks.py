@@ -97,8 +97,8 @@ def _font(subject: str, language: str, package: str) -> Finding:
     listed = subprocess.run(
         ["fc-list", f":lang={language}", "-f", "%{family[0]}\n"], capture_output=True, text=True
     )
-    if families := sorted(set(listed.stdout.splitlines())):
-        return Finding(subject, "ok", families[0] + f" and {len(families) - 1} more" * (len(families) > 1))
+    if families := set(listed.stdout.splitlines()):
+        return Finding(subject, "ok", f"{len(families)} families" if len(families) > 1 else families.pop())
     return Finding(subject, "warning", "missing: such text shows as boxes", package=package)
 
 

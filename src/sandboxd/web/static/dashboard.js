@@ -5,7 +5,7 @@ import { gridPage } from "./grid.js";
 import { order, socketAddress, Stream } from "./link.js";
 import { recordingsPage } from "./recordings.js";
 import { plural } from "./shared.js";
-import { ask, percent, setText, size } from "./widgets.js";
+import { ask, percent, setProse, setText, size } from "./widgets.js";
 
 const SAMPLES = 60;
 const SAMPLE_MS = 1000;
@@ -37,7 +37,9 @@ function showState({ sandboxes }) {
 }
 
 function showTrouble(reason) {
-  setText(byId("trouble"), reason || SERVER_GONE);
+  const text = reason || SERVER_GONE;
+  // A screen reader would read the alert out again at each retry.
+  if (byId("trouble").dataset.text !== text) setProse(byId("trouble"), (byId("trouble").dataset.text = text));
   byId("trouble").hidden = false;
 }
 

@@ -3,7 +3,7 @@
 import { follow, order } from "./link.js";
 import { Monitor } from "./monitor.js";
 import { element, entryRow } from "./shared.js";
-import { ask, emptyState, percent, setText, showMood, since, size, toast } from "./widgets.js";
+import { ask, emptyState, percent, setText, showMood, since, size, toast, waiting } from "./widgets.js";
 
 const KEPT_ENTRIES = 500;
 const FRAME_PAUSE_MS = 150;
@@ -132,7 +132,8 @@ function theatre({ name, key }) {
 }
 
 export function detailPage(name) {
-  const node = element("div");
+  const wait = waiting();
+  const node = element("div", {}, wait);
   const gone = emptyState(
     "This desktop is not running",
     `There is none named “${name}”. If one starts, it appears here.`,
@@ -144,7 +145,7 @@ export function detailPage(name) {
     node,
     update(boxes) {
       const box = boxes.find((each) => each.name === name);
-      if (!node.firstChild || shown?.key !== box?.key) {
+      if (wait.parentNode || shown?.key !== box?.key) {
         shown?.close();
         shown = box && theatre(box);
         node.replaceChildren(shown?.node ?? gone);

@@ -2,7 +2,7 @@
 
 import { follow } from "./link.js";
 import { element } from "./shared.js";
-import { emptyState, percent, setText, showMood, since, size } from "./widgets.js";
+import { emptyState, percent, setText, showMood, since, size, waiting } from "./widgets.js";
 
 const FRAMES_A_SECOND = 24;
 const LEAST_PAUSE_MS = 150;
@@ -76,6 +76,7 @@ export function gridPage() {
     element("pre", {}, "sandboxd setup --help"),
   );
   empty.hidden = true;
+  const wait = waiting();
   const sight = new IntersectionObserver((changes) => {
     for (const { target, isIntersecting } of changes) tiles.get(target.dataset.key)?.see(isIntersecting);
   });
@@ -101,10 +102,11 @@ export function gridPage() {
       }
       tiles.get(box.key).update(box);
     }
+    wait.remove();
     empty.hidden = boxes.length > 0;
   }
 
-  return { title: "Desktops", node: element("div", {}, list, empty), update, close: () => update([]) };
+  return { title: "Desktops", node: element("div", {}, list, empty, wait), update, close: () => update([]) };
 }
 
 function moveFocus(event) {

@@ -2,7 +2,7 @@
 
 import { socketAddress } from "./link.js";
 import { element } from "./shared.js";
-import { setText } from "./widgets.js";
+import { setProse, setText } from "./widgets.js";
 
 const RETRY_MS = 2000;
 const LEAVE_KEY = "F8";
@@ -109,7 +109,7 @@ export class Monitor {
 
   #show(state) {
     this.node.dataset.state = state;
-    setText(this.hint, HINTS[state] ?? "Connecting…");
+    setProse(this.hint, HINTS[state] ?? "Connecting…");
     this.typist.hidden = state !== "control";
     this.frames.hidden = state === "view" || state === "control";
     if (!this.frames.hidden) this.onNeedFrames();

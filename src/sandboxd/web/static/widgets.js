@@ -39,15 +39,24 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+/** As the daemon writes it: commands stand between backticks. */
+export function setProse(node, text) {
+  node.replaceChildren(...text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part)));
+}
+
 export function emptyState(title, explanation, ...more) {
   return element("section.empty", {}, element("h1", {}, title), element("p.muted", {}, explanation), ...more);
+}
+
+export function waiting() {
+  return element("p.waiting", {}, "Connecting to the daemon…");
 }
 
 let toastTimer = 0;
 
 export function toast(text) {
   const line = document.getElementById("toast");
-  line.textContent = text;
+  setProse(line, text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => line.replaceChildren(), 6000);
 }
@@ -68,7 +77,7 @@ export function ask(dialog, submit) {
       await submit(form.elements);
       dialog.close();
     } catch (fault) {
-      error.textContent = fault.message;
+      setProse(error, fault.message);
     }
     isBusy = false;
   };
