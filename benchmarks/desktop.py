@@ -54,7 +54,7 @@ class Desktop(contextlib.ExitStack):
 
     def spawn(self, *argv, env=None, **options):
         process = subprocess.Popen(
-            argv, env=env or self.env, cwd=self.home, stdin=subprocess.DEVNULL, process_group=0, **options
+            argv, env=env or self.env, cwd=self.home, stdin=subprocess.DEVNULL, start_new_session=True, **options
         )
         self.callback(_end, process)
         return process

@@ -5,16 +5,19 @@ import re
 from benchmarks import install
 from benchmarks.contenders.base import Peer
 
+# By default it cuts a tree short after a second, which would fail it on a slow machine.
+_TIME = {"timeout_ms": Peer.patience * 900}
+
 
 class Cua(Peer):
     name = "cua"
     argv = (install.PYTHON / "cua_driver/bin/cua-driver", "mcp")
 
     def tree(self, **arguments):
-        return self._on_window("get_window_state", include_screenshot=False, **arguments)
+        return self._on_window("get_window_state", include_screenshot=False, **_TIME, **arguments)
 
     def find(self, text):
-        return self.tree(query=text, max_elements=20_000, timeout_ms=self.patience * 900)
+        return self.tree(query=text, max_elements=20_000)
 
     def screenshot(self):
         return self.call("get_desktop_state")
@@ -44,11 +47,9 @@ class Cua(Peer):
         self._on_window("run_steps", steps=steps, delivery_mode="foreground")
 
     def calculate(self, buttons):
-        # Its default budget of a second can cut this tree short.
-        budget = {"timeout_ms": self.patience * 900}
-        tree = self.tree(**budget)
+        tree = self.tree()
         clicks = [{"click": {"element_token": _token(tree, f'button "{name}[ "]')}} for name in buttons]
-        return self._on_window("run_steps", steps=clicks, observe=budget)
+        return self._on_window("run_steps", steps=clicks, observe=_TIME)
 
     def fill_column_and_save(self, cells):
         self.write_and_save("".join(f"{cell}\n" for cell in cells))
