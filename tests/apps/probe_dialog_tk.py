@@ -12,6 +12,17 @@ def submit():
     root.destroy()
 
 
+def hold_menu(_press):
+    held.geometry(f"+{title.winfo_rootx()}+{title.winfo_rooty() + title.winfo_height()}")
+    held.deiconify()
+
+
+def release_menu(release):
+    if root.winfo_containing(release.x_root, release.y_root) is item:
+        express.set(True)
+    held.withdraw()
+
+
 root = tk.Tk()
 root.title("Delivery")
 root.attributes("-type", "dialog")
@@ -27,4 +38,13 @@ bar.add_cascade(label="Orders", menu=recent)
 recent.add_cascade(label="Repeat", menu=cities)
 cities.add_command(label="Lisbon...", command=lambda: city.set("Lisbon"))
 root.config(menu=bar)
+# A menu in the manner of Athena, which shows only while the button is down.
+title, held = tk.Label(root, text="Priority"), tk.Toplevel(root)
+title.grid(row=1, column=0)
+title.bind("<ButtonPress>", hold_menu)
+title.bind("<ButtonRelease>", release_menu)
+held.overrideredirect(True)
+held.withdraw()
+item = tk.Label(held, text="Urgent", padx=20, pady=10)
+item.pack()
 root.mainloop()

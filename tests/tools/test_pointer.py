@@ -106,7 +106,8 @@ def test_the_ring_shows_to_a_watcher_but_not_in_captures(host, persons_screen):
 def test_a_stopped_app_is_named_and_costs_one_wait(agent, probe):
     pid = probe.window["pid"]
     agent.call("launch_app", command=f"sh -c 'kill -STOP {pid}'")
-    assert "busy or hung" in agent.call("press_key", combo="a").text
+    assert re.search(r'"Probe" .* is busy or hung', agent.call("press_key", combo="a").text)
+    assert "Nothing was typed" in agent.try_call("type_text", text="b").text
     assert agent.call("screenshot").images
     agent.call("launch_app", command=f"sh -c 'kill -CONT {pid}'")
     probe.wait_for_line("a")
@@ -116,8 +117,9 @@ def test_a_menu_path_is_followed_by_ocr(agent, tmp_path):
     launch(agent, "probe_dialog_tk.py", "order.json")
     assert "Repeat" in agent.try_call("click", menu="Orders > Cancel").text
     agent.call("click", menu="orders > Repeat > Lisbon")
+    agent.call("click", menu="Priority > Urgent")
     agent.call("click", text="Submit")
-    wait_for_file(tmp_path / "order.json", b'{"city": "Lisbon", "express": false}')
+    wait_for_file(tmp_path / "order.json", b'{"city": "Lisbon", "express": true}')
 
 
 def test_text_on_a_canvas_is_clicked_by_name_but_not_that_in_a_field(agent, probe):

@@ -1,11 +1,15 @@
 import io
 import json
+import re
 from pathlib import Path
 
 from PIL import Image, ImageChops
 
 from tests.rig.waiting import until
 from tests.tools.probe import Probe, launch
+
+# The rows are alike, so OCR reads each word once.
+LONG_LIST = r"yes 'apple          pear' | head -n 2000; printf '\033]0;Listed\007'; cat"
 
 
 def picture_of(reply):
@@ -50,6 +54,12 @@ def test_a_4k_screen_stays_within_2000_pixels(host):
     largest = agent.call("screenshot", max_side=4000)
     assert picture_of(largest).size == (2000, 1125)
     assert largest.json["scale"] == 1.92
+
+    launch(agent, "xterm", "-fa", "Monospace", "-fs", "10", "-e", "sh", "-c", LONG_LIST)
+    agent.call("wait_window", title_contains="Listed", timeout=60)
+    text = agent.call("get_screen_text")
+    assert text.size < 10_000
+    assert re.match(r"⚠️ Only the first 150 .* give region=", text.text)
 
 
 def test_saving_never_overwrites(agent, tmp_path):

@@ -1,5 +1,5 @@
 from tests.rig.waiting import until
-from tests.tools.probe import APPS
+from tests.tools.probe import APPS, wait_for_file
 
 
 def test_steps_can_name_what_earlier_steps_bring_up(agent, tmp_path):
@@ -24,6 +24,18 @@ def test_steps_can_name_what_earlier_steps_bring_up(agent, tmp_path):
     assert '"title":"Probe"' in reply.json["steps"][7]["message"]
     assert "héllo" in reply.json["steps"][8]["message"]
     assert '"answer", "ok": true' in (tmp_path / "log").read_text()
+
+
+def test_keys_after_a_slow_launch_reach_no_other_app(agent, probe, tmp_path):
+    keys = {"op": "type", "text": "late\n"}
+    stopped = agent.try_call(
+        "act_sequence", steps=[{"op": "launch", "command": "sleep 600", "settle": 0}, keys]
+    )
+    assert stopped.json["stopped_at"] == 0
+    slow = "sh -c 'sleep 2.1; exec xterm -e cp /dev/stdin got.txt'"
+    agent.call("act_sequence", steps=[{"op": "launch", "command": slow}, keys])
+    wait_for_file(tmp_path / "got.txt", b"late\n")
+    assert not probe.events("key")
 
 
 def test_nothing_runs_if_a_later_step_is_wrong(agent, probe):

@@ -61,6 +61,15 @@ def test_text_that_the_app_indents_is_a_mismatch(agent):
     assert r"holds '  one\n  two'" in reply.text
 
 
+def test_each_line_waits_for_the_answer_where_return_is_a_command(agent):
+    launch(agent, "gnome-calculator")
+    assert "holds '175'" in agent.call("type_text", text="1240*0.08\n860*0.12\n14*12.5\n").text
+
+
+def test_a_return_that_the_app_swallows_is_a_mismatch(agent, probe):
+    assert "holds 'onetwo'" in agent.try_call("type_text", text="one\ntwo").text.partition("❌")[2]
+
+
 def test_what_cannot_be_typed_is_refused_whole(agent):
     assert "launch_app" in agent.try_call("type_text", text="nowhere").text
     probe = Probe(agent)

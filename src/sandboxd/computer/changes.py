@@ -42,7 +42,10 @@ class Changes:
         opened = [window for window in now if window.id not in self._before]
         retitled = [w for w in now if w.id in self._before and w.title != self._before[w.id].title]
         lines = self.comings_and_goings()
-        lines += [f"Title is now {window}." for window in retitled[:_LISTED]]
+        lines += [
+            f'Title is now "{window.title[:100]}".' if window == active else f"Title is now {window}."
+            for window in retitled[:_LISTED]
+        ]
         for popup in (popups[key] for key in popups.keys() - self._popups.keys()):
             lines.append(f"Opened: {'menu or ' * (popup.kind == 'popup')}{popup.kind} at {list(popup.rect)}.")
         if any(popup.kind == "popup" for key, popup in self._popups.items() if key not in popups):

@@ -120,10 +120,26 @@ class Input:
             if len(run) < _PASTE_FROM and (keyboard.capacity or not self._lacks_keys(run)):
                 pending += run
                 continue
-            await self._type_keys(pending)
+            await self.type_keys(pending)
             await self.type_as_block(run)
             pending = ""
-        await self._type_keys(pending)
+        await self.type_keys(pending)
+
+    async def type_keys(self, text: str) -> None:
+        """Key by key, with no pause."""
+        keyboard = self._x.keyboard
+        burst: list[int] = []
+        foreign: set[int] = set()
+        for keysym in map(keysyms.of_character, text):
+            is_new = not keyboard.in_layout(keysym) and keysym not in foreign
+            if len(burst) >= _KEYS_A_BURST or (is_new and len(foreign) >= keyboard.capacity):
+                await self._tap(burst)
+                await self.catch_up()
+                burst, foreign = [], set()
+            burst.append(keysym)
+            if not keyboard.in_layout(keysym):
+                foreign.add(keysym)
+        await self._tap(burst)
 
     async def type_as_block(self, text: str) -> None:
         """Paste text, or type it if the app does not paste."""
@@ -132,11 +148,11 @@ class Input:
         typed = int(
             text[0] not in "\n\t" and (self._x.keyboard.capacity > 0 or not self._lacks_keys(text[0]))
         )
-        await self._type_keys(text[0] if typed else "x")
+        await self.type_keys(text[0] if typed else "x")
         if not typed:
             await self.press("BackSpace")
         if text[typed:] and not await self.paste(text[typed:]):
-            await self._type_keys(text[typed:])
+            await self.type_keys(text[typed:])
 
     async def paste(self, text: str) -> bool:
         """Insert text as it is and put the clipboard back. False if the app did not take it."""
@@ -247,21 +263,6 @@ class Input:
     def _lacks_keys(self, text: str) -> bool:
         return bool(self._x.keyboard.unbound(map(keysyms.of_character, text)))
 
-    async def _type_keys(self, text: str) -> None:
-        keyboard = self._x.keyboard
-        burst: list[int] = []
-        foreign: set[int] = set()
-        for keysym in map(keysyms.of_character, text):
-            is_new = not keyboard.in_layout(keysym) and keysym not in foreign
-            if len(burst) >= _KEYS_A_BURST or (is_new and len(foreign) >= keyboard.capacity):
-                await self._tap(burst)
-                await self.catch_up()
-                burst, foreign = [], set()
-            burst.append(keysym)
-            if not keyboard.in_layout(keysym):
-                foreign.add(keysym)
-        await self._tap(burst)
-
     async def _tap(self, burst: list[int]) -> None:
         await self._bind(burst)
         self._x.keyboard.tap(burst)
@@ -280,7 +281,7 @@ class Input:
     async def catch_up(self) -> None:
         """Wait until the active app has read all the keys sent so far."""
         window = self._x.windows.active()
-        if window and not await self._has_read(window, _TYPING_DEADLINE):
+        if window and not await self.has_read(window, _TYPING_DEADLINE):
             raise ToolError(
                 f"{window} stopped responding, and may have got only part of the input.",
                 "Look at it before you send the rest.",
@@ -288,9 +289,9 @@ class Input:
 
     async def _has_handled(self, window: Window, timeout: float) -> bool:
         # A toolkit may answer a ping as it reads it, before it handles the events read along with it.
-        return await self._has_read(window, timeout) and await self._has_read(window, timeout)
+        return await self.has_read(window, timeout) and await self.has_read(window, timeout)
 
-    async def _has_read(self, window: Window, timeout: float) -> bool:
+    async def has_read(self, window: Window, timeout: float) -> bool:
         if window.answers_pings or window.pid is None:
             return await self._x.windows.ping(window, timeout)
         return await activity.until_idle(self._x.connection, window.pid, timeout)

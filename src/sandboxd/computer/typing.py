@@ -6,6 +6,7 @@ import time
 
 from sandboxd.computer.computer import Computer
 from sandboxd.computer.elements import Elements, Field
+from sandboxd.computer.elements.targets import attempts
 from sandboxd.computer.input import typable
 from sandboxd.computer.refs import TextBlock
 from sandboxd.errors import ToolError
@@ -15,6 +16,7 @@ _PASTE_LINE_FROM = 100
 """Longer than the names and search terms that apps answer key by key. A key costs GTK over a millisecond."""
 _PASTE_DOCUMENT_FROM = 2000
 _READ_BACK_DEADLINE = 1.5
+_ANSWER_DEADLINE = 1.0
 _SHOWN = 120
 _TERMINAL = re.compile(r"(?i)term|rxvt|konsole|kitty|alacritty|tilix|^st(-|$)")
 _CLEAR_PROMPT = "ctrl+e", "ctrl+u"
@@ -26,12 +28,17 @@ async def type_at_caret(computer: Computer, window: Window, text: str, clear: bo
     """Gives the sentences for the reply. Raises ToolError if the field did not take the text as it is."""
     text = typable(text)
     devices = computer.input
-    before = await computer.elements.focused() if clear or len(text) >= _PASTE_LINE_FROM else None
+    has_lines = "\n" in text.rstrip("\n")
+    before = (
+        await computer.elements.focused() if clear or has_lines or len(text) >= _PASTE_LINE_FROM else None
+    )
     if clear:
         for combo in _clearing_keys(window, before):
             await devices.press(combo)
     if before and _is_for_pasting(text, before):
         await devices.type_as_block(text)
+    elif before and has_lines and before.text is not None and _is_text_field(before):
+        await _type_lines(computer, text)
     else:
         await devices.type_text(text)
     await devices.catch_up()
@@ -60,6 +67,28 @@ async def type_over_block(computer: Computer, block: TextBlock, text: str) -> st
     await devices.type_text(text)
     await devices.catch_up()
     return f"Replaced {block.text[:60]!r}. {await _read_back(computer.elements, text)}"
+
+
+async def _type_lines(computer: Computer, text: str) -> None:
+    """Where Return is a command, as in a calculator or a chat, keys that come before its answer are lost."""
+    devices, elements = computer.input, computer.elements
+    while "\n" in text:
+        line, text = text.split("\n", 1)
+        await devices.type_text(line)
+        await devices.catch_up()
+        typed = answered = await elements.focused()
+        if not typed or typed.text is None or not _is_text_field(typed):
+            text = f"\n{text}"
+            break
+        await (devices.type_keys("\n") if typed.multiline else devices.type_text("\n"))
+        await devices.catch_up()
+        async for _ in attempts(computer.x, _ANSWER_DEADLINE):
+            if (answered := await elements.focused()) != typed:
+                break
+        if answered and (answered.text or "").count("\n") > typed.text.count("\n"):
+            break  # A text area, which takes the rest at any speed.
+        await devices.settle()
+    await devices.type_text(text)
 
 
 def _is_for_pasting(text: str, field: Field) -> bool:
@@ -96,9 +125,13 @@ async def _read_back(elements: Elements, text: str) -> str:
 
 def _arrived(text: str, content: str) -> bool:
     """Return and Tab may move the focus or send the text off, so then only what follows them must be here."""
+    if _holds(content, text):
+        return True
     first, *others = re.split(r"[\n\t]", text)
     stayed = bool(first.strip()) and "\n" in text and "\n" in content and _holds(content, first)
-    return _holds(content, text if stayed or not others else others[-1])
+    if others and (before := [first, *others][-2]) and others[-1] and _holds(content, before + others[-1]):
+        return False  # The key between them was swallowed, as by a word completion.
+    return bool(others) and not stayed and _holds(content, others[-1])
 
 
 def _clearing_keys(window: Window, field: Field | None) -> tuple[str, ...]:

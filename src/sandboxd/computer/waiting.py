@@ -13,6 +13,7 @@ from sandboxd.computer.computer import Computer
 from sandboxd.computer.refs import TextBlock
 from sandboxd.computer.screen_text import squeezed
 from sandboxd.errors import ToolError
+from sandboxd.model import Rect
 
 _LOOK_EVERY = 0.04
 _CARET_AREA = 400
@@ -114,11 +115,18 @@ async def until_block(computer: Computer, names: Sequence[str], timeout: float) 
 
 async def block_on_canvas(computer: Computer, names: Sequence[str]) -> int | None:
     """The ref of such a block, if the tree says nothing of that spot: a sheet's cell, a drawing's caption."""
-    with contextlib.suppress(ToolError):
-        ref = await until_block(computer, names, 0)
-        place = await computer.elements.locate(await computer.elements.resolve(ref))
+
+    async def is_blank(place: Rect) -> bool:
         under, _ = await computer.elements.near(*place.centre)
-        return None if under and (under.name or under.role in roles.TEXT_FIELDS) else ref
+        return not under or not (under.name or under.role in roles.TEXT_FIELDS)
+
+    window = computer.x.windows.active()
+    # OCR is dear, so it is kept for windows whose very middle the tree does not describe.
+    if window and await is_blank(window.rect):
+        with contextlib.suppress(ToolError):
+            ref = await until_block(computer, names, 0)
+            if await is_blank(await computer.elements.locate(await computer.elements.resolve(ref))):
+                return ref
     return None
 
 

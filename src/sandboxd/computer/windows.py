@@ -97,6 +97,7 @@ class Arranger:
         everything, active = self._windows.all(), self._windows.active()
         if active is None:
             return
+        shelved = set(self._shelved)
         fills_screen = not active.floating and active.rect.w > self._screen.w * 3 // 4
         for window in everything:
             belongs = window.pid == active.pid or window.transient_for == active.id
@@ -108,9 +109,8 @@ class Arranger:
                 elif covers and not belongs and window.id not in self._pinned:
                     self._shelved[window.id] = window.rect
                     await self._run(window, "floating disable")
-                else:
-                    continue
-                await self._windows.ping(active, _DEADLINE)
+        if self._shelved.keys() != shelved:
+            await self._windows.ping(active, _DEADLINE)
 
     async def _fit_to_screen(self) -> None:
         """Shrink each dialog that has grown beyond the screen and so hides its buttons, as GTK's for files do."""

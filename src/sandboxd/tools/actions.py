@@ -2,12 +2,10 @@
 
 import asyncio
 import contextlib
-import functools
-import re
 from collections.abc import Awaitable, Sequence
 from typing import Literal, NamedTuple
 
-from sandboxd.computer import waiting, windows
+from sandboxd.computer import menus, waiting, windows
 from sandboxd.computer.camera import Shot, changed_share
 from sandboxd.computer.clicks import Landing, describe_change
 from sandboxd.computer.elements import NotFound, Outcome, Target
@@ -24,6 +22,8 @@ from sandboxd.x11.pointer import BUTTONS
 from sandboxd.x11.windows import Window
 
 _STEP_PATIENCE = 5.0
+_HUNG_AFTER = 5.0
+_SLOW_START = 30.0
 _TOOLTIP_DELAY = 1.0
 _DIALOG_ANSWER = 0.3
 _OTHER_BUTTONS = {2: ["the middle button"], 3: ["the right button"]}
@@ -45,7 +45,8 @@ async def click(call: Call, given: arguments.Click) -> Done:
     if given.menu_path:
         if given.app or await waiting.has_tree(computer):
             return _by_element(await computer.elements.click_menu(given.menu_path, given.app))
-        return await _click_menu_by_ocr(call, given.menu_path)
+        await menus.choose(computer, given.menu_path)
+        return Done("coord", f'Chose the menu item "{" > ".join(given.menu_path)[:200]}", found by OCR.')
     if given.x is None or given.y is None:
         target = await _resolve(call, given.ref, given.text, given.role, given.app, "click")
         if given.count == 0:
@@ -62,28 +63,6 @@ async def click(call: Call, given: arguments.Click) -> Done:
     how = "+".join([*modifiers, *_OTHER_BUTTONS.get(given.button, ())])
     deed = f"{_VERBS[given.count]} ({given.x},{given.y}){f' with {how}' * bool(how)}"
     return _by_point(call, deed, landing, wanted)
-
-
-async def _click_menu_by_ocr(call: Call, names: list[str]) -> Done:
-    computer = call.computer
-
-    def are_open(count: int) -> bool:
-        return len(computer.x.windows.menus()) >= count
-
-    await computer.input.close_menus()
-    try:
-        for depth, name in enumerate(names):
-            # A submenu opens after a delay, and may repeat a name of the menu that it hangs from.
-            if not await computer.x.connection.until(functools.partial(are_open, depth), BUSY_AFTER):
-                raise ToolError(f"{names[depth - 1][:60]!r} opened no menu.", "See get_screen_text.")
-            spellings = dict.fromkeys([name, re.sub(r"(?i)^f", "E", name)])  # An underlined F reads as E.
-            ref = await waiting.until_block(computer, list(spellings), BUSY_AFTER if depth else 0)
-            await computer.elements.click(await computer.elements.resolve(ref))
-            await computer.input.settle()
-    except ToolError:
-        await computer.input.close_menus()
-        raise
-    return Done("coord", f'Chose the menu item "{" > ".join(names)[:200]}", found by OCR.')
 
 
 async def double_click(call: Call, given: arguments.DoubleClick) -> Done:
@@ -123,6 +102,8 @@ async def type_text(call: Call, given: arguments.TypeText) -> Done:
             return Done("key", await type_over_block(computer, block, given.text))
         return _by_element(await computer.elements.enter_text(target, given.text))
     window = windows.choose(computer.x.windows)
+    if not await computer.input.has_read(window, _HUNG_AFTER):
+        raise ToolError(f"{window} is busy or hung.", "Nothing was typed. Try again when it responds.")
     call.progress(f"Typing {len(given.text)} characters")
     return Done("key", await type_at_caret(computer, window, given.text, given.clear_first))
 
@@ -150,7 +131,14 @@ async def set_value(call: Call, given: arguments.SetValue) -> Done:
 async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
     computer = call.computer
     call.progress(f"Starting {given.command[:60]}")
-    program, argv, window, is_starting = await computer.launcher.launch(given.command, given.settle)
+    expects_window = (given.observe or call.input_follows) and "settle" not in given.model_fields_set
+    patience = _SLOW_START if expects_window else given.settle
+    program, argv, window, is_starting = await computer.launcher.launch(given.command, patience)
+    if is_starting and call.input_follows:
+        raise ToolError(
+            f"Still starting: no window after {patience:g} s, so the next step would reach another app.",
+            "Use wait_window; do not launch it again. For a program with no window, put a wait step next.",
+        )
     facts: dict[str, object] = {
         "pid": program.pid,
         "command": given.command[:1000],
@@ -166,7 +154,7 @@ async def launch_app(call: Call, given: arguments.LaunchApp) -> Content:
         facts["window"] = window_facts(computer.x.windows.get(window.id) or window)
     elif is_starting:
         facts["note"] = (
-            f"Still starting: no window after {given.settle:g} s. Use wait_window; do not launch it again."
+            f"Still starting: no window after {patience:g} s. Use wait_window; do not launch it again."
         )
     else:
         active = computer.x.windows.active()

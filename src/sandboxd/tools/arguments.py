@@ -305,7 +305,7 @@ class LaunchApp(Action):
     command: Annotated[str, Field(max_length=100_000)]
     """A program and its arguments (quotes work, no shell), or a .desktop id."""
     settle: Seconds = 2.0
-    """Longest wait, in seconds, for a program that shows nothing."""
+    """Longest wait, in seconds, for a program that shows nothing. 30 if left out with observe."""
 
 
 class ManageWindow(Action):

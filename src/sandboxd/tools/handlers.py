@@ -81,7 +81,8 @@ async def _report(call: Call, done: actions.Done, unseen: list[str], changes: Ch
     await computer.arranger.tidy()
     lines = [done.message if call.in_sequence else f"✅ level={done.level} | {done.message}", *unseen]
     if not responded:
-        lines.append("⚠️ The app is busy or hung, and may act on this later. Use wait_for; do not repeat it.")
+        app = computer.x.windows.active() or "The app"
+        lines.append(f"⚠️ {app} is busy or hung, and may act on this later. Use wait_for; do not repeat it.")
     lines += changes.describe(name_active=not call.in_sequence and done.level in ("key", "element"))
     return ["\n".join(lines), *(shown(done.preview) if done.preview else [])]
 

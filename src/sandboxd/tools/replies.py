@@ -21,6 +21,8 @@ class Call:
     computer: Computer
     progress: Callable[[str], None]
     in_sequence: bool = False
+    input_follows: bool = False
+    """The sequence's next step clicks or types."""
 
 
 def as_json(value: object) -> str:

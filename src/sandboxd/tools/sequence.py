@@ -17,6 +17,7 @@ from sandboxd.x11 import keysyms
 DEADLINE = 180.0
 _LONGEST_WAIT = 60.0
 _MOST_OF = {"screenshot": 8, "get_ui_tree": 5}
+_INPUT = ("click", "double_click", "drag", "press_key", "scroll", "set_value", "type_text")
 _STEP_TOOLS = {name: tool for name, tool in TOOLS.items() if name != "act_sequence"} | {
     "sleep": Tool("sleep", "", arguments.Sleep)
 }
@@ -45,6 +46,8 @@ async def run(call: Call, given: arguments.ActSequence) -> Reply:
         for index, step in enumerate(steps):
             call.progress(f"Step {index + 1} of {len(steps)}: {step.op}")
             ok, is_late = False, False
+            input_follows = index + 1 < len(steps) and steps[index + 1].tool in _INPUT
+            call = dataclasses.replace(call, input_follows=input_follows)
             try:
                 async with asyncio.timeout_at(deadline):
                     message, pictures = _split(await handlers.run(call, step.tool, step.given))
