@@ -1,6 +1,6 @@
-"""More children than a reply can hold. Usage: controls_many.py model|buttons|rows COUNT LOG.
+"""More children than a reply can hold. Usage: controls_many.py model|rows COUNT LOG.
 
-`model` is a Qt list that only claims its rows; `buttons` and `rows` are real ones in GTK 3.
+`model` is a Qt list that only claims its rows; `rows` are real ones in GTK 3.
 The name of what is clicked is written to LOG.
 """
 
@@ -28,30 +28,22 @@ def show_model():
     application.exec()
 
 
-def show_widgets():
+def show_rows():
     import gi
 
     gi.require_version("Gtk", "3.0")
     from gi.repository import Gtk
 
-    names = [f"Row {number}" for number in range(1, COUNT + 1)]
-    if KIND == "buttons":
-        content = Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
-        for name in names:
-            button = Gtk.Button(label=name)
-            button.connect("clicked", lambda button: LOG.write_text(button.get_label()))
-            content.add(button)
-    else:
-        store = Gtk.ListStore(str, str)
-        for name in names:
-            store.append([name, "with a remark that is as long as a subject line of a letter tends to be"])
-        content = Gtk.TreeView(model=store, activate_on_single_click=True)
-        for index, title in enumerate(("Name", "Remark")):
-            content.append_column(Gtk.TreeViewColumn(title, Gtk.CellRendererText(), text=index))
-        content.connect("row-activated", lambda _, path, column: LOG.write_text(store[path][0]))
+    store = Gtk.ListStore(str, str)
+    for number in range(1, COUNT + 1):
+        store.append([f"Row {number}", "with a remark that is as long as a subject line tends to be"])
+    content = Gtk.TreeView(model=store, activate_on_single_click=True)
+    for index, title in enumerate(("Name", "Remark")):
+        content.append_column(Gtk.TreeViewColumn(title, Gtk.CellRendererText(), text=index))
+    content.connect("row-activated", lambda _, path, column: LOG.write_text(store[path][0]))
     window = Gtk.Window(title="Many", child=Gtk.ScrolledWindow(child=content))
     window.show_all()
     Gtk.main()
 
 
-show_model() if KIND == "model" else show_widgets()
+show_model() if KIND == "model" else show_rows()

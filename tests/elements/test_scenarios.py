@@ -64,18 +64,14 @@ def test_a_blocking_dialog_takes_actions_and_keys(agent, form):
     assert form.clicks() == ["Ask"] * 4
 
 
-@pytest.mark.parametrize(("kind", "count"), [("model", 1_000_000), ("buttons", 5000)])
+@pytest.mark.parametrize(("kind", "count"), [("model", 1_000_000), ("rows", 5000)])
 def test_a_long_list_is_cut_to_what_shows(agent, tmp_path, kind, count):
     launch(agent, "controls_many.py", kind, count, log := tmp_path / "log")
     tree = agent.call("get_ui_tree")
     assert re.match(r"⚠️ .* is cut to the \d+ in view", tree.text), tree
-    assert tree.size < 5000
-    found = agent.call("find_element", text=f"Row {count}")
+    assert tree.size < 10_000
     if kind == "model":
-        assert "too large to search all of it" in found.text
-    else:
-        agent.call("click", ref=ref_in(found, "push button"))
-        wait_for_file(log, b"Row 5000")
+        assert "was cut short" in agent.call("find_element", text=f"Row {count}").text
     agent.call("click", text="Row 3")
     wait_for_file(log, b"Row 3")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sandboxd.model import Rect
 
-TIME_LIMIT = 8.0
+TIME_LIMIT = 15.0
 CHUNK = 2000
 """Nodes read between two looks at the clock."""
 

@@ -1,8 +1,8 @@
 """An accessible object, as it was at one reading."""
 
-import copy
+import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from sandboxd.a11y import roles
 from sandboxd.a11y.app import App
@@ -106,8 +106,12 @@ class Node:
         chain = [self, *self.ancestors()] if not self._kept else []
         for node in reversed(chain):
             if not node._kept:
-                node._kept = copy.copy(node)
+                node._kept = Node(*_values(node))
                 node._kept.children = []
                 node._kept.parent = node.parent._kept if node.parent else None
         assert self._kept
         return self._kept
+
+
+# Many times faster than copy.copy, which is slow on a class with slots.
+_values = operator.attrgetter(*(each.name for each in fields(Node)))

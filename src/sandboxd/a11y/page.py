@@ -37,6 +37,16 @@ async def read(root: Node, depth: Depth) -> bool:
     return is_cut
 
 
+async def pages_in(frame: Node) -> list[Node]:
+    """The pages that show in a window that has been read. A search may have passed them over."""
+    pages = [node for node in frame.subtree() if node.role == "document web" and node.showing]
+    if not pages:
+        call = protocol.matches(State.SHOWING, frozenset({"document web"}), 1)
+        pages = facts.children_from(frame, await facts.ask(frame, call))
+        await facts.read_states(frame.app, pages)
+    return pages
+
+
 async def _listed(root: Node, states: int, only: frozenset[str]) -> AsyncIterator[list[Node]]:
     """In document order, a chunk at a time: the time that ATK takes grows with the square of a list."""
     seen: set[str] = set()

@@ -53,8 +53,7 @@ class Walk:
         return not (node.role in roles.BUTTONS and node.name and not self._toolkit.names_by_class)
 
     async def _children_of(self, parents: Sequence[Node]) -> list[Node]:
-        limit = _TOO_MANY_CHILDREN if self._reach else _MANY_CHILDREN
-        small = [node for node in parents if 0 < node.child_count <= limit]
+        small = [node for node in parents if 0 < node.child_count <= _MANY_CHILDREN]
         lists = facts.ask_each(self._app, small, protocol.CHILDREN)
         await facts.read_rects(self._app, [n for n in parents if _has_cells(n) and not n.rect])
         found = []
@@ -64,8 +63,18 @@ class Walk:
             if sheet.is_sheet(parent):
                 if self._cells:
                     await sheet.read_cells_in_view(parent, self._region)
-            elif not 0 < parent.child_count <= limit:
+            elif self._reach and _MANY_CHILDREN < parent.child_count <= _TOO_MANY_CHILDREN:
+                found += await self._all_of_many(parent)
+            elif not 0 < parent.child_count <= _MANY_CHILDREN:
                 found += await self._children_in_view(parent)
+        return found
+
+    async def _all_of_many(self, parent: Node) -> list[Node]:
+        """One at a time, because a toolkit may take so long to list them that it seems hung."""
+        found: list[Node] = []
+        for start in range(0, parent.child_count, CHUNK):
+            if not self._exhausted():
+                found += await self._children_at(parent, range(start, min(start + CHUNK, parent.child_count)))
         return found
 
     async def _children_in_view(self, parent: Node) -> list[Node]:
@@ -76,7 +85,7 @@ class Walk:
         view = self._view_of(parent)
         first = await self._first_in_view(parent, view) if view else None
         if first is None and 0 < count <= _TOO_MANY_CHILDREN and not _has_cells(parent):
-            return facts.children_from(parent, await facts.ask(parent, protocol.CHILDREN))
+            return await self._all_of_many(parent)
         columns = await facts.ask(parent, protocol.COLUMN_COUNT) if "Table" in parent.interfaces else 0
         step = max(64, 2 * (columns or 0))
         start = max(0, (first or 0) - step // 2)

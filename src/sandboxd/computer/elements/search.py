@@ -1,5 +1,6 @@
 """The texts of find_element, element_info and wait_for."""
 
+import asyncio
 from collections.abc import Sequence
 
 from sandboxd.a11y import content, facts, protocol, roles, sheet
@@ -17,6 +18,8 @@ from sandboxd.x11.client import XClient
 
 _SEARCHED_TEXT = 1_000_000
 _OPTIONS_LISTED = 40
+_LAST_LOOK = 3.0
+"""By how much reading a large window may overrun a wait."""
 _STATES = (
     (State.FOCUSED, "focused"),
     (State.CHECKED, "checked"),
@@ -52,8 +55,7 @@ class Search:
             found = await _matches(views, text, role)
         if interactive_only and not role:
             found = [node for node in found if is_control(node) or node.role == "label"] or found
-        notes = [f"⚠️ {view.fault}" for view in views if view.fault][:8]
-        notes += [f"⚠️ {view.window} is too large to search all of it." for view in views if view.cut]
+        notes = [f"⚠️ {doubt}" for view in views for doubt in view.doubts][:8]
         if not found:
             if any(sheet.is_sheet(node) for view in views for node in view.nodes()):
                 notes.append(
@@ -100,8 +102,14 @@ class Search:
             _need(text, role)
         else:
             self._targets.known(ref)
+        deadline = asyncio.get_running_loop().time() + timeout + _LAST_LOOK
         async for _ in attempts(self._x, timeout):
-            found = await (self._look(text, role, app, gone) if ref is None else self._look_at(ref, text))
+            look = self._look(text, role, app, gone) if ref is None else self._look_at(ref, text)
+            try:
+                async with asyncio.timeout_at(deadline):
+                    found = await look
+            except TimeoutError:
+                break
             if gone and found == []:
                 return "It is gone."
             if found and not gone:
@@ -111,7 +119,7 @@ class Search:
     async def _look(
         self, text: str | None, role: str | None, app: str | None, gone: bool
     ) -> list[Node] | None:
-        """None if a hung app leaves the matter open."""
+        """None if a hung app or a page yet to come leaves the matter open."""
         try:
             windows = await self._views.windows(app)
         except ToolError:
@@ -123,7 +131,7 @@ class Search:
             found = await _matches(views, text, role)
         if not found and gone and views and all(view.fault and not view.is_hung for view in views):
             raise ToolError(f"Cannot tell whether it is gone: {views[0].fault}")
-        return found or (None if any(view.is_hung for view in views) else [])
+        return found or (None if any(view.is_hung or view.lacks_page for view in views) else [])
 
     async def _look_at(self, ref: int, text: str | None) -> list[Node] | None:
         try:

@@ -161,7 +161,7 @@ class Targets:
         views: list[View] = []
         async for waited in attempts(self._x, patience):
             windows = [w for w in await self._views.windows(app) if not self._views.blocker(w)]
-            views = await self._views.read_all(windows[:1], Depth())
+            views = await self._views.read_all(windows[:1], Depth(cells=False))
             found = await _best(wanted, views, exact=True)
             if not found and waited >= min(patience, _GRACE_FOR_EXACT):
                 found, further = await self._look_further(wanted, windows)
@@ -205,7 +205,7 @@ class Targets:
         fault = f"No {wanted[0].role or kind or 'element'}" + (
             f" is named {names}." if names else " is there."
         )
-        faults = " ".join(dict.fromkeys(view.fault for view in views if view.fault))
+        faults = " ".join(dict.fromkeys(doubt for view in views for doubt in view.doubts))
         if views and views[0].frame and wanted[0].purpose == "click":
             with_menus = await self._views.read(
                 views[0].window, Depth(reach=True, menus=True, only=roles.MENU_ITEMS)
@@ -219,7 +219,8 @@ class Targets:
         if not near and kind:
             near = [node for node in nodes if node.showing and wanted[0].admits(node)]
         listed = "".join(f"\n{self.label(node)}" for node in near[:_LISTED])
-        return NotFound(
+        is_open = any(view.is_hung for view in views)
+        return (ToolError if is_open else NotFound)(
             f"{fault} {faults}".rstrip(),
             f"There are:{listed}" if near else "See what is there with get_ui_tree.",
         )

@@ -69,14 +69,10 @@ class Trees:
     def _notes(self, view: View) -> list[str]:
         if view.fault:
             return [view.fault]
-        notes = []
+        notes = view.doubts
         if dialog := self._views.blocker(view.window):
             notes.append(f"{view.window} is blocked by the dialog {dialog}.")
-        if view.cut:
-            notes.append(f"{view.window} is too large, and was cut short. Narrow it with `ref`.")
-        if view.is_loading:
-            notes.append("The page is still loading. Use wait_for with a text that it will show.")
-        elif view.frame and not view.frame.children and not view.frame.parent:
+        if view.frame and not view.frame.children and not view.frame.parent:
             notes.append(f"{view.window} exposes nothing inside. Use get_screen_text or screenshot.")
         for node in view.nodes():
             if _LONG_LIST < node.child_count > 2 * len(node.children) and not (

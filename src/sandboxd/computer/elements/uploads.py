@@ -65,6 +65,8 @@ class Uploads:
         windows = self._x.windows
         await self._input.catch_up()
         for _ in range(_TRIES):
+            if windows.uncover:
+                await windows.uncover()  # The dialog may have outgrown the screen.
             if not (now := windows.get(dialog.id)):
                 return
             await self._input.click(*quirks.accept_point(now.rect))

@@ -1,7 +1,8 @@
 """Which accessible tree belongs to which X window, and reading it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from sandboxd.a11y import content, facts, page, protocol, roles, sheet
@@ -17,6 +18,7 @@ from sandboxd.x11.windows import Window
 
 _SLACK = 80
 """By how many pixels, over all sides, a toolkit's idea of a window may differ from the X server's."""
+_Pair = Callable[[App, int | None], Awaitable[dict[int, Node]]]
 
 
 @dataclass
@@ -29,6 +31,8 @@ class View:
     fault: str = ""
     is_hung: bool = False
     cut: bool = False
+    pages: list[Node] = field(default_factory=list)
+    """A browser's pages, whether or not the reading took them in."""
 
     @property
     def roots(self) -> list[Node]:
@@ -40,23 +44,42 @@ class View:
         return bool(self.frame and self.frame.app.toolkit.web)
 
     @property
-    def pages(self) -> list[Node]:
-        return [node for node in self.nodes() if node.role == "document web"] if self.is_web else []
-
-    @property
     def lacks_page(self) -> bool:
         """A browser's window is up before its page is."""
-        is_browser = (
-            self.is_web and self.frame and self.frame.role == "frame" and self.window.kind == "normal"
-        )
-        return bool(is_browser) and not self.pages
+        is_whole = self.frame and self.frame.role == "frame" and self.window.kind == "normal"
+        # Until then Chromium has an empty stand-in, which cannot take the focus.
+        has_page = any(page.children or page.states & State.FOCUSABLE for page in self.pages)
+        return bool(is_whole) and self.is_web and not has_page
 
     @property
     def is_loading(self) -> bool:
         return self.lacks_page or any(page.states & State.BUSY for page in self.pages)
 
+    @property
+    def doubts(self) -> list[str]:
+        """Why something may be in the window and yet not in this reading."""
+        if self.fault:
+            return [self.fault]
+        doubts = [f"{self.window} is too large, and was cut short: narrow it or scroll."] * self.cut
+        return doubts + [f"The page in {self.window} is still loading: use wait_for."] * self.is_loading
+
     def nodes(self) -> list[Node]:
         return [node for root in self.roots for node in root.subtree()]
+
+
+class _Pairings:
+    """Pairs an app's windows once, for all that are read together."""
+
+    def __init__(self, pair: _Pair) -> None:
+        self._pair = pair
+        self._locks: defaultdict[App, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._found: dict[tuple[App, int | None], dict[int, Node]] = {}
+
+    async def get(self, app: App, pid: int | None) -> dict[int, Node]:
+        async with self._locks[app]:
+            if (app, pid) not in self._found:
+                self._found[app, pid] = await self._pair(app, pid)
+        return self._found[app, pid]
 
 
 class Views:
@@ -86,13 +109,15 @@ class Views:
     async def read_all(self, windows: Sequence[Window], depth: Depth) -> list[View]:
         if len(windows) == 1:
             return [await self.read(windows[0], depth)]
-        return list(await asyncio.gather(*(self.read(window, depth) for window in windows)))
+        pairings = _Pairings(self._pair)
+        return list(await asyncio.gather(*(self.read(window, depth, pairings.get) for window in windows)))
 
-    async def read(self, window: Window, depth: Depth) -> View:
+    async def read(self, window: Window, depth: Depth, pair: _Pair | None = None) -> View:
         try:
-            view = await self.find(window)
+            view = await self.find(window, pair)
             if view.frame:
                 view.cut = await fill(view.frame, depth)
+                view.pages = await page.pages_in(view.frame) if view.is_web else []
                 within = {node.path for node in view.frame.subtree()} if view.popups else set()
                 view.popups = [popup for popup in view.popups if popup.path not in within]
                 for popup in view.popups:
@@ -103,7 +128,7 @@ class Views:
             return View(window, fault=f"{window}: {error}", is_hung=True)
         return view
 
-    async def find(self, window: Window) -> View:
+    async def find(self, window: Window, pair: _Pair | None = None) -> View:
         """The window's node and those of its open popups, without their content."""
         apps = await self._accessibility.apps()
         # A proxy, as in Flatpak, puts an app on the bus under a pid that owns no window.
@@ -111,12 +136,12 @@ class Views:
         own = [app for app in apps if app.pid == window.pid]
         for app in own or [app for app in apps if app.pid not in owners]:
             try:
-                paired = await self._pair(app, window.pid)
+                paired = await (pair or self._pair)(app, window.pid)
             except Unresponsive:
                 if own:
                     raise
                 continue
-            frame = paired.pop(window.id, None)
+            frame = paired.get(window.id)
             if frame and (own or frame.name == window.title):
                 is_active = window == self._x.windows.active()
                 popups = [paired[p.id] for p in self._x.windows.popups() if is_active and p.id in paired]
