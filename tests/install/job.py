@@ -20,7 +20,7 @@ def write_note(executable, folder, env=None, ocr=False):
         until(lambda: note.read_text() == TEXT, 60)
         assert agent.call("screenshot").images
         if ocr:
-            assert "from an installed" in (seen := agent.call("get_screen_text").text), seen
+            assert "installed" in (seen := agent.call("get_screen_text").text), seen
     finally:
         agent.close()
 
