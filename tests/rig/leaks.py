@@ -28,7 +28,7 @@ def _tasks():
     return {
         each
         for each in gc.get_objects(0) + gc.get_objects(1)
-        if isinstance(each, asyncio.Task) and not each.done()
+        if issubclass(type(each), asyncio.Task) and not each.done()
     }
 
 
