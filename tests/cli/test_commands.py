@@ -83,7 +83,7 @@ def test_each_kind_of_failure_has_its_exit_status_and_a_remedy(host):
     assert "Nothing" in fails(host, 1, "call", "one", "click", '{"text": "Nothing"}')
     assert ".png or .jpg" in fails(host, 2, "screenshot", "one", "-o", "shot.gif")
     assert "no/shot.png: No such file" in fails(host, 1, "screenshot", "one", "-o", "no/shot.png")
-    assert "Did you mean 'list'?" in fails(host, 2, "ls")
+    assert "'list'?" in fails(host, 2, "ls")
     assert "UTF-8" in fails(host, 2, "takeover", b"\xff")
 
 

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from tests.rig.host import NAME, PATH, alive
+from tests.rig.host import NAME, PATH
 from tests.rig.waiting import until
 from tests.supervision import viewer
 from tests.supervision.desk import Desk
@@ -40,7 +40,7 @@ def test_a_takeover_on_the_bus_outlives_the_daemon(host):
     assert desk.properties["TakenOver"]
     daemon = host.daemon()
     daemon.send_signal(signal.SIGKILL)
-    until(lambda: not alive(daemon) and host.daemon())
+    until(lambda: host.daemon() not in (None, daemon))
     assert desk.properties["TakenOver"]
     assert "taken over" in desk.agent.try_call("press_key", combo="a").text
     host.busctl("call", *SANDBOX, "HandBack")

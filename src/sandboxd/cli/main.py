@@ -52,9 +52,9 @@ class Commands(click.Group):
             import difflib
 
             if not ctx.resilient_parsing and (
-                close := difflib.get_close_matches(cmd_name.lower(), COMMANDS, 1)
+                close := difflib.get_close_matches(cmd_name.lower(), COMMANDS, 2)
             ):
-                ctx.fail(f"No such command {cmd_name!r}. Did you mean {close[0]!r}?")
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {' or '.join(map(repr, close))}?")
             return None
         module, _, name = COMMANDS[cmd_name].partition(":")
         # Modules stay to the end. Searching them for garbage, now and at exit, is a fifth of a short command.
