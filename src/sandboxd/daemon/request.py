@@ -112,7 +112,8 @@ def make_spec(request: Request, session: Mapping[str, str], scoped: bool) -> Spe
         held=request.holder is not None,
         timestamp=time.time(),
     )
-    authority = environment.get("XAUTHORITY") or str(paths.home(environment) / ".Xauthority")
+    # Some clients pass on an unset variable as an empty one.
+    authority = environment.get("XAUTHORITY") or session.get("XAUTHORITY")
     stores = (*chosen.hidden_paths, *chosen.extra_hidden_paths)
     hidden = {real / store.removeprefix("~/") for real in real_homes for store in stores}
     for known in (environment, session):
@@ -122,7 +123,10 @@ def make_spec(request: Request, session: Mapping[str, str], scoped: bool) -> Spe
         root=identity.paths().root,
         settings=chosen,
         environment={name: value for name, value in passed.items() if _is_utf8(name + value)},
-        host={"DISPLAY": environment.get("DISPLAY", ""), "XAUTHORITY": authority},
+        host={
+            "DISPLAY": environment.get("DISPLAY", ""),
+            "XAUTHORITY": authority or str(paths.home(environment) / ".Xauthority"),
+        },
         hidden=[data, *hidden],
         real_homes=real_homes,
         holder=request.holder,
