@@ -1,6 +1,7 @@
 """The daemon's entry point. It imports little, so that the fork server warms up while the rest loads."""
 
 import fcntl
+import gc
 import os
 import signal
 from typing import NoReturn
@@ -20,10 +21,14 @@ def run(embedded: bool) -> int:
     }
     forks = ForkServer()
     try:
+        # Imports make little garbage, and looking for it would take a tenth of the start.
+        gc.disable()
         import asyncio
 
         from sandboxd.daemon.server import serve
 
+        gc.freeze()
+        gc.enable()
         return asyncio.run(serve(forks, supervision, embedded))
     finally:
         forks.close()

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import os
 import resource
@@ -78,7 +77,6 @@ async def serve(forks: ForkServer, supervision: Mapping[str, str], embedded: boo
         manager.observers.append(lambda change, _: None if change == "changed" else review())
         async with gateway.listening(review):
             review()
-            gc.freeze()
             notifier.send("READY=1")
             if embedded:
                 os.dup2(2, 1)
