@@ -68,5 +68,5 @@ async def test_a_dead_or_hung_engine_is_reported_and_replaced(reader, session, m
 
 async def test_a_missing_extra_says_how_to_install_it(reader, monkeypatch):
     monkeypatch.setitem(sys.modules, "rapidocr", None)
-    with pytest.raises(ToolError, match=r"rapidocr.*pip install 'sandboxd\[ocr\]'"):
+    with pytest.raises(ToolError, match=r"rapidocr.*sandboxd-ocr.*ocr extra"):
         await texts(reader, "Anything")

@@ -107,7 +107,8 @@ class Reader:
         if missing := [name for name in _NEEDED_MODULES if importlib.util.find_spec(name) is None]:
             raise ToolError(
                 f"OCR is not installed: Python cannot find {', '.join(missing)}.",
-                f"Install sandboxd with its ocr extra: {sys.executable} -m pip install 'sandboxd[ocr]'",
+                "Install the Debian package sandboxd-ocr, or install sandboxd again with its ocr extra: "
+                "in a clone, pipx install --force '.[ocr]'",
             )
         try:
             self._address.unlink(missing_ok=True)
