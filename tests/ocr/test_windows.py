@@ -38,23 +38,7 @@ window.add(box); window.show_all(); Gtk.main()
 GTK_TEXTS = ["Wrap lines", "保存副本", "Unavailable", "Save As"]
 TERMINAL = r"printf '\033[?25ltotal 2168\nnotes.txt and main.py\n\033[7m reverse video \033[0m\n'; read line"
 WINDOWS = {
-    "Tk": (
-        ["wish", "dialog.tcl"],
-        [
-            "File",
-            "Edit",
-            "Help",
-            "Delete 3 files from 桌面?",
-            "report_2024.txt",
-            "Do not ask again",
-            "Name",
-            "Size",
-            "cat.png",
-            "7",
-            "OK",
-            "Cancel",
-        ],
-    ),
+    "Tk": (["wish", "dialog.tcl"], TK_TEXTS),
     "GTK": (["/usr/bin/python3", "-c", GTK], GTK_TEXTS),
     "GTK dark": (["env", "GTK_THEME=Adwaita:dark", "/usr/bin/python3", "-c", GTK], GTK_TEXTS),
     "xterm": (

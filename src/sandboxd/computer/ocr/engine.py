@@ -61,20 +61,39 @@ class Engine:
 
 
 def _ink(grey: Pixels, rect: Rect) -> Pixels:
-    """How far each pixel is from the background, so that all themes look alike. Empty if too faint."""
+    """How far each pixel is from the background, so that all themes look alike. Empty if it is no text."""
     strength = contrast(grey, rect)
     strongest = strength.max()
     if strongest < _FAINTEST_INK:
         return np.empty(0)
     ink: Pixels = (strength * (255 / strongest)).astype(np.uint8)
-    return ink[:-2] if _ends_in_mnemonic(ink > 100) else ink
+    if _is_arrowhead(ink > 100):
+        return np.empty(0)
+    last = np.flatnonzero(ink.max(axis=1) > 64)[-1]
+    if last > 2 and _ends_in_mnemonic(ink[: last + 1] > 64):
+        return ink[: np.flatnonzero(ink[:last].any(axis=1))[-1] + 1]
+    return ink
+
+
+def _is_arrowhead(ink: Pixels) -> bool:
+    """A solid triangle, as on a scroll bar, which passes for a 1 or an A."""
+    if ink.shape[1] > 3 * len(ink) or not 0.4 < ink.mean() < 0.7:
+        return False
+    hull = cv2.convexHull(cv2.findNonZero(ink.astype(np.uint8)))
+    covered = cv2.fillConvexPoly(np.zeros(ink.shape, np.uint8), hull, (1,))
+    symmetric = (ink == ink[::-1]).all() or (ink == ink[:, ::-1]).all()
+    return bool(symmetric and ink.sum() > 0.95 * covered.sum())
 
 
 def _ends_in_mnemonic(ink: Pixels) -> bool:
     """Whether the last row only underlines one letter, which would turn File into Eile."""
     underlined = ink[:-2, ink[-1]]
     short = 3 < underlined.shape[1] <= min(len(ink), ink.shape[1] / 2)
-    return bool(short and not ink[-2].any() and underlined.any(axis=0).mean() > 0.5)
+    if not short or np.ptp(np.flatnonzero(ink[-1])) >= underlined.shape[1]:
+        return False
+    # Above it is a clear row, or the feet of all the letters. Above a descender's end is only that descender.
+    feet = ink[-2].sum() > max(underlined.shape[1], ink.any(axis=0).sum() / 3)
+    return bool((feet or not ink[-2].any()) and underlined.any(axis=0).mean() > 0.5)
 
 
 def _words(line: layout.Line, glyphs: list[Glyph]) -> list[icons.Word]:
@@ -95,9 +114,10 @@ def _text(words: list[icons.Word]) -> str:
     text = ""
     for word in words:
         part = "".join(glyph.character for glyph in word.glyphs)
-        # The model drops some spaces. Beside punctuation or Chinese, a gap proves nothing.
+        # The model drops some spaces. Beside punctuation, Chinese or a number's thin 1, a gap proves nothing.
         meeting = text[-1:] + part[:1]
-        text += f" {part}" if word.spaced and meeting.isascii() and meeting.isalnum() else part
+        proven = meeting.isascii() and meeting.isalnum() and not (meeting.isdigit() and "1" in meeting)
+        text += f" {part}" if word.spaced and proven else part
     return " ".join(text.split())
 
 

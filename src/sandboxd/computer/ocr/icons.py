@@ -107,9 +107,12 @@ def _stands_alone(glyph: Glyph, rect: Rect) -> bool:
     character, shape = glyph.character, rect.w / rect.h
     if _is_pictogram(glyph) or glyph.probability < (0.5 if character in _TWINS else 0.8):
         return False
+    if character in "白日" and rect.h >= _TOOLBAR_HEIGHT - 1:
+        # Batteries and side panes.
+        return False
     if unicodedata.east_asian_width(character[0]) == "W":
         return character.isalpha() and 0.7 < shape < 1.4
-    if character in "0OoQCcXx":
+    if character in "0OoQCcGKXx":
         # Radio buttons, magnifiers, spinners and crosses are about as wide as they are high.
         return shape < (0.85 if character == "Q" else 0.95) or (rect.h < 12 and character not in "Xx")
     if character.isascii() and character.isalnum():

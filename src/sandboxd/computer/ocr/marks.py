@@ -59,7 +59,7 @@ def find_marks(grey: Pixels) -> Marks:
     # A glyph that stands on a rule has lost its lower edge.
     ink[1:] |= sides[:-1]
     joined = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
-    joined = cv2.bitwise_and(joined, ink | ~walls)
+    joined = joined & (ink | ~walls)
     boxes = _components(joined)[1]
     boxes = boxes[(boxes[:, 2] > 1) & (boxes[:, 3] > 1) & (boxes[:, 3] <= _TALLEST_MARK)]
     return Marks([Rect(x, y, w - 1, h - 1) for x, y, w, h in boxes.tolist()], sides, walls)
