@@ -64,6 +64,9 @@ def test_text_that_the_app_indents_is_a_mismatch(agent):
 def test_each_line_waits_for_the_answer_where_return_is_a_command(agent):
     launch(agent, "gnome-calculator")
     assert "holds '175'" in agent.call("type_text", text="1240*0.08\n860*0.12\n14*12.5\n").text
+    agent.call("type_text", text="9*8/4-1", clear_first=True)
+    agent.call("press_key", combo="Return")
+    agent.call("wait_for", text="17")
 
 
 def test_a_return_that_the_app_swallows_is_a_mismatch(agent, probe):

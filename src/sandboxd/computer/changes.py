@@ -16,11 +16,11 @@ class Changes:
         self._active = windows.active()
 
     def opened_message_box(self) -> bool:
-        """Whether a small dialog has come up and taken the focus from another window."""
-        active = self._windows.active()
-        if not active or not self._active or active.id in self._before:
+        """Whether a small dialog has come up with the focus, over a window of its app."""
+        box = self._windows.active()
+        if not box or box.id in self._before or not box.floating or box.rect.h > _MESSAGE_BOX_HEIGHT:
             return False
-        return active.floating and active.rect.h <= _MESSAGE_BOX_HEIGHT
+        return any(other.pid == box.pid and other != box for other in self._windows.all())
 
     def comings_and_goings(self, apart_from: int | None = None) -> list[str]:
         now, active = {window.id: window for window in self._windows.all()}, self._windows.active()

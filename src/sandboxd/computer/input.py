@@ -117,6 +117,10 @@ class Input:
         keyboard.prepare()
         pending = ""
         for run in re.split(r"([\n\t])", text):
+            if run and pending.endswith("\n"):
+                await self.type_keys(pending)
+                await self.let_command_run()
+                pending = ""
             if len(run) < _PASTE_FROM and (keyboard.capacity or not self._lacks_keys(run)):
                 pending += run
                 continue
@@ -277,6 +281,13 @@ class Input:
                 await self.settle(window, cap=_WINDOW_CAP)  # It may read its input on another thread.
             keyboard.bind(wanted)
             await self.catch_up()
+
+    async def let_command_run(self) -> None:
+        """LibreOffice puts off a Return or a shortcut until it is idle, and lets the next keys overtake it."""
+        window = self._x.windows.active()
+        if window and window.answers_pings and window.pid:
+            await self.catch_up()
+            await activity.until_idle(self._x.connection, window.pid, BUSY_AFTER)
 
     async def catch_up(self) -> None:
         """Wait until the active app has read all the keys sent so far."""

@@ -18,6 +18,8 @@ _PASTE_DOCUMENT_FROM = 2000
 _READ_BACK_DEADLINE = 1.5
 _ANSWER_DEADLINE = 1.0
 _SHOWN = 120
+# Web editors keep spaces as no-break spaces, and calculators show their own operators.
+_SAME_KEY = str.maketrans("\N{NO-BREAK SPACE}\N{MULTIPLICATION SIGN}\N{MINUS SIGN}\N{DIVISION SIGN}", " *-/")
 _TERMINAL = re.compile(r"(?i)term|rxvt|konsole|kitty|alacritty|tilix|^st(-|$)")
 _CLEAR_PROMPT = "ctrl+e", "ctrl+u"
 # In Tk and Motif, ctrl+a goes to the start of the line and ctrl+slash selects all.
@@ -35,6 +37,7 @@ async def type_at_caret(computer: Computer, window: Window, text: str, clear: bo
     if clear:
         for combo in _clearing_keys(window, before):
             await devices.press(combo)
+            await devices.let_command_run()
     if before and _is_for_pasting(text, before):
         await devices.type_as_block(text)
     elif before and has_lines and before.text is not None and _is_text_field(before):
@@ -152,8 +155,7 @@ def _is_text_field(field: Field) -> bool:
 
 
 def _holds(content: str, text: str) -> bool:
-    # Web editors keep spaces as no-break spaces.
-    return text.replace("\xa0", " ") in content.replace("\xa0", " ")
+    return text in content or text.translate(_SAME_KEY) in content.translate(_SAME_KEY)
 
 
 def _excerpt(content: str, typed: str) -> str:

@@ -25,7 +25,7 @@ _STEP_PATIENCE = 5.0
 _HUNG_AFTER = 5.0
 _SLOW_START = 30.0
 _TOOLTIP_DELAY = 1.0
-_DIALOG_ANSWER = 0.3
+_DIALOG_ANSWER = 0.5
 _OTHER_BUTTONS = {2: ["the middle button"], 3: ["the right button"]}
 _VERBS = {1: "Clicked", 2: "Double-clicked", 3: "Triple-clicked"}
 
@@ -95,6 +95,21 @@ async def scroll(call: Call, given: arguments.Scroll) -> Done:
 
 
 async def type_text(call: Call, given: arguments.TypeText) -> Done:
+    window = call.computer.x.windows.active()
+    done = await _type(call, given)
+    if given.text.endswith("\n"):
+        await _let_dialog_answer(call, window)
+    return done
+
+
+async def _let_dialog_answer(call: Call, window: Window | None) -> None:
+    """On Return a file chooser first asks the file system, and only then closes or asks back."""
+    x = call.computer.x
+    if window and window.kind == "dialog":
+        await x.connection.until(lambda: x.windows.active() != window, _DIALOG_ANSWER)
+
+
+async def _type(call: Call, given: arguments.TypeText) -> Done:
     computer = call.computer
     if given.ref is not None or given.into:
         target = await _resolve(call, given.ref, given.into, None, given.app, "type")
@@ -113,11 +128,9 @@ async def press_key(call: Call, given: arguments.PressKey) -> Done:
     window, version = computer.x.windows.active(), computer.x.screen.version()
     for _ in range(given.repeat):
         await computer.input.press(given.combo)
+    if parse_combo(given.combo) == parse_combo("Return"):
+        await _let_dialog_answer(call, window)
     responded = await computer.input.await_frame(window)
-    if window and window.kind == "dialog" and parse_combo(given.combo) == parse_combo("Return"):
-        # A file chooser first asks the file system, and only then closes or asks back.
-        active = computer.x.windows.active
-        await computer.x.connection.until(lambda: active() != window, _DIALOG_ANSWER)
     times = f" {given.repeat} times" * (given.repeat > 1)
     effect = " Nothing was redrawn." * (computer.x.screen.version() == version)
     return Done("key", f"Pressed {given.combo.strip()[:60] or 'space'}{times}.{effect}", None, responded)
