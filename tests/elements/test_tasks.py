@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.elements.form import BROWSERS
+from tests.elements.form import BROWSERS, ref_in
 from tests.rig.tasks import counted, repeated
 from tests.rig.waiting import until
 from tests.tools.probe import launch
@@ -96,6 +96,16 @@ def test_exporting_from_writer(agent, tmp_path, run):
     assert "<b>Annual report</b>" in page
     assert ">sales rose -- <" in page
     assert "<i>a lot</i>" in page
+
+
+def test_lines_keep_their_order_in_writer_and_one_is_replaced_alone(agent):
+    launch(agent, "lowriter")
+    tree = agent.call("type_text", text="One\nTwo\n\nThree", observe="tree")
+    tree = agent.call("type_text", ref=ref_in(tree, r"paragraph \| Two"), text="2\n2.5", observe="tree")
+    page = ref_in(tree, "document text")
+    assert repr("One\n2\n2.5\n\nThree") in agent.call("element_info", ref=page).text
+    agent.call("type_text", text="All\nnew", clear_first=True)
+    assert repr("All\nnew") in agent.call("element_info", ref=page).text
 
 
 @repeated

@@ -151,11 +151,12 @@ async def name_the_nameless(app: App, nodes: Sequence[Node], context: Sequence[N
         for kind, targets in found or ()
         if kind == protocol.LABELLED_BY and targets and (path := facts.path_in(app, targets[0]))
     ]
-    for (node, _), name in zip(
-        related, await app.ask((path, protocol.NAME) for _, path in related), strict=True
-    ):
+    names = app.ask((path, protocol.NAME) for _, path in related)
+    # The label of a GTK 4 menu item has text, but no name.
+    texts = app.ask((path, protocol.text_between(0, -1)) for _, path in related)
+    for (node, _), name, text in zip(related, await names, await texts, strict=True):
         is_class = app.toolkit.names_by_class and quirks.is_class_name(name or "", of_container=False)
-        node.label = "" if is_class else name or ""
+        node.label = "" if is_class else name or (text or "").replace(EMBEDDED, "")
     await _name_by_neighbour(app, [n for n in nameless if not n.label and n.role in roles.FIELDS], context)
     for node, description in zip(nameless, await descriptions, strict=True):
         node.label = node.label or description or ""

@@ -18,7 +18,8 @@ class Toolkit:
     """Builds no tree until it is asked for attributes and relations, as only a screen reader would."""
 
     reports_showing: bool = True
-    """If not, only Component.Contains tells a page that is on top from one that is hidden."""
+    """If not, only Component.Contains tells a page that is on top from one that is hidden. Later versions
+    of GTK 4 list no hidden page, say that all else shows, and answer Contains wrongly."""
 
     reports_clipping: bool = True
     """If not, what is scrolled out of view still claims to show, and rectangles have to tell."""
@@ -79,6 +80,7 @@ GTK4 = Toolkit(
     reports_clipping=False,
     window_coordinates=True,
     names_by_class=True,
+    combo_named_by_value=True,
     reveals_passwords=True,
     popups_announced_by="vertical",
     prompt_actions=False,

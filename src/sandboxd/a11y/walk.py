@@ -173,7 +173,7 @@ class Walk:
 
     async def _mapped(self, nodes: Sequence[Node]) -> list[Node]:
         # A node without a size may only hold others together, as a stack's page does.
-        sized = [(node, node.rect.centre) for node in nodes if node.rect]
+        sized = [(node, node.rect.centre) for node in nodes if node.rect and not node.states & State.SHOWING]
         inside = await self._app.ask((n.path, facts.at_point(n, "Contains", *centre)) for n, centre in sized)
         hidden = {node.path for (node, _), answer in zip(sized, inside, strict=True) if answer is False}
         await facts.read_kinds(self._app, unsized := [node for node in nodes if not node.rect])
@@ -189,7 +189,7 @@ class Walk:
         if floats:
             # In Qt 5 the list of a closed combo box claims to show.
             node.showing &= parent.role != "combo box" or bool(node.window.popups)
-            if node.role == "popup menu" and self._toolkit.window_coordinates:
+            if node.role in roles.POPUPS and self._toolkit.window_coordinates:
                 facts.anchor(node)
             return
         node.clip = parent.clip

@@ -96,7 +96,7 @@ class Glances:
             await facts.read_states(node.app, [node])
             if node.states & State.FOCUSED:
                 return node
-        view = await self._views.read(window, Depth(text_limit=1, cells=False))
+        view = await self._views.read(window, Depth(text_limit=wording.NAME_LIMIT + 1, cells=False))
         holders = [node for node in view.nodes() if node.states & State.FOCUSED]
         found = next((node for node in reversed(holders) if node.editable), holders[-1] if holders else None)
         # A container keeps the focus while it moves among the children.

@@ -34,7 +34,13 @@ async def visible_part(node: Node) -> Rect | None:
         return None
     for above in clippers:
         part = part.clip(above.rect) if part and above.rect else part
-    if part and not toolkit.reports_showing:
+    if part and not toolkit.reports_showing and node.states & State.SHOWING:
+        # A hidden widget keeps its states and its last place, but is no longer among its parent's children.
+        chain = [link for link in (node, *node.ancestors()) if link.parent]
+        lists = await app.ask((link.parent.path, protocol.CHILDREN) for link in chain if link.parent)
+        pairs = zip(chain, lists, strict=True)
+        return part if all(link in facts.children_from(link, found) for link, found in pairs) else None
+    if part and not node.states & State.SHOWING:
         return (
             part
             if await facts.ask(node, facts.at_point(node, "Contains", *part.centre)) is not False

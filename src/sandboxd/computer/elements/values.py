@@ -24,6 +24,8 @@ from sandboxd.x11.client import XClient
 
 _PATIENCE = 1.5
 _SHOWN = 80
+_PASTE_FROM = 100
+_SET_DIRECTLY = roles.TEXT_FIELDS - {"spin button"} | {"paragraph", "heading"}
 _YES = ("true", "on", "yes", "1", "checked", "check")
 _NO = ("false", "off", "no", "0", "unchecked", "uncheck")
 
@@ -75,12 +77,14 @@ class Values:
         await self._focus(node, label, place)
         is_set = (
             node.app.toolkit.sets_text
-            and node.role in roles.TEXT_FIELDS - {"spin button"}
+            and node.role in _SET_DIRECTLY
             and "EditableText" in node.interfaces
             and await node.app.act(node.path, protocol.method("EditableText.SetTextContents", "s", own))
         )
         if is_set:
             node.app.ask_one(node.path, protocol.method("Text.SetCaretOffset", "i", len(own)))
+        elif _is_paragraph(node):
+            raise ToolError(f"{label} declined the text.", "Click in it and type with no ref.")
         else:
             await self._overtype(own)
         found = await self._read_until(lambda: whole_text(node), lambda now: _same(node, now or "", own))
@@ -132,9 +136,11 @@ class Values:
 
     async def _overtype(self, text: str) -> None:
         await self._input.press("ctrl+a")
+        await self._input.let_command_run()
         if not text or text[0] in "\t":
             await self._input.press("BackSpace")
-        await self._input.type_text(text)
+            await self._input.let_command_run()
+        await (self._input.type_as_block if len(text) >= _PASTE_FROM else self._input.type_text)(text)
         if window := self._x.windows.active():
             await self._x.windows.ping(window, _PATIENCE)
 
@@ -278,10 +284,15 @@ async def _in_range(node: Node, label: str, text: str) -> float:
     raise ToolError(f"{label} cannot be set to {text!r:.60}.", f"Give a number{ends}.")
 
 
+def _is_paragraph(node: Node) -> bool:
+    """One of a word processor, in which ctrl+a would select the whole document."""
+    return node.role in ("paragraph", "heading") and not node.app.toolkit.web
+
+
 def _split_at_key(node: Node, text: str) -> tuple[str, str]:
     """The part that goes into the field, and the rest from the first Return or Tab that leaves it."""
     is_multiline = node.states & State.MULTI_LINE or node.role not in roles.TEXT_FIELDS
-    leaving = "\n\t" if not is_multiline else "\t" if node.app.toolkit.web else ""
+    leaving = "\n\t" if not is_multiline else "\t" if node.app.toolkit.web else "\n" * _is_paragraph(node)
     end = min((text.index(key) for key in leaving if key in text), default=len(text))
     return text[:end], text[end:]
 
@@ -291,7 +302,7 @@ def _same(node: Node, found: str, typed: str) -> bool:
         return len(found) in (len(typed), len(typed.encode("utf-16-le")) // 2)
     if node.role == "spin button":  # It may add a unit or decimals.
         return found == typed or _first_number(found) == _first_number(typed) is not None
-    if node.role in roles.TEXT_FIELDS and found.rstrip("\n") == typed.rstrip("\n"):
+    if found.rstrip("\n") == typed.rstrip("\n"):
         return True
     # Rich text keeps its spaces and line ends in its own way.
     return node.role != "text" and node.states & State.MULTI_LINE > 0 and found.split() == typed.split()

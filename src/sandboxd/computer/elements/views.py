@@ -180,7 +180,7 @@ class Views:
         node.showing = bool(node.states & State.SHOWING) or not app.toolkit.reports_showing
         window = await self._window_of(chain[0])
         for link in chain:
-            if link.role == "popup menu" and app.toolkit.window_coordinates:
+            if link.role in roles.POPUPS and app.toolkit.window_coordinates:
                 await facts.read_rects(app, [link])
                 facts.anchor(link)
         return (node, window) if window else None
