@@ -79,7 +79,7 @@ class App:
             address = await self._own_address()
             self._reader = await self._connect(address)
             self._address = address
-            if state := self.toolkit.popups_announced_by:
+            for state in self.toolkit.popups_announced_by:
                 rule = f"sender='{self.bus_name}',member='StateChanged',arg0='{state}'"
                 self._shared.send(protocol.BUS, [(protocol.BUS_PATH, protocol.add_match(rule))])
                 listen = protocol.listen_for(state, self.bus_name)

@@ -1,6 +1,7 @@
 """The connection to the accessibility bus, and the apps on it."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -79,7 +80,9 @@ class Accessibility:
                 self._registered.setdefault(name, None)
         elif message.member == "StateChanged" and message.path and message.body[1]:
             app = self._registered.get(message.sender or "")
-            if app and message.path not in app.announced:
+            if app:
+                with contextlib.suppress(ValueError):
+                    app.announced.remove(message.path)
                 app.announced.append(message.path)
         return None
 

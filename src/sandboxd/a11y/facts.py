@@ -11,6 +11,7 @@ from sandboxd.a11y.protocol import Call, State
 from sandboxd.model import Rect
 
 _FAR_AWAY = 1 << 30
+_POPUP_DEPTH = 16
 
 
 def ask_each(app: App, nodes: Sequence[Node], call: Call) -> Answers:
@@ -74,6 +75,21 @@ def anchor(popover: Node) -> None:
     popover.rect = Rect(real.x + (real.w - w) // 2, real.y + (real.h - h) // 2, w, h)
     left, top = popover.shift
     popover.origin = left + popover.rect.x - x, top + popover.rect.y - y
+
+
+async def announced_popups(app: App) -> list[Node]:
+    """Those that announced themselves, and the one around the latest node that did."""
+    nodes = [Node(app, path) for path in app.announced]
+    await read_kinds(app, nodes)
+    for _ in range(_POPUP_DEPTH):
+        last = nodes[-1]
+        if last.role in roles.POPUPS | roles.WINDOWS or not (
+            path := path_in(app, await ask(last, protocol.PARENT))
+        ):
+            break
+        nodes.append(Node(app, path))
+        await read_kinds(app, nodes[-1:])
+    return list(dict.fromkeys(node for node in nodes if node.role in roles.POPUPS))
 
 
 async def read_kinds(app: App, nodes: Sequence[Node]) -> None:

@@ -62,8 +62,8 @@ class Toolkit:
     reveals_passwords: bool = False
     """A password field has the role of any other, and gives its text. Only its glyphs are masked."""
 
-    popups_announced_by: str = ""
-    """A context menu is nobody's child. It makes itself known only by an event for this state."""
+    popups_announced_by: tuple[str, ...] = ()
+    """A context menu is nobody's child. It makes itself known only by an event, on it or in it, for a state."""
 
     hides_file_dialogs: bool = False
     """Its file dialog has no tree, and Return cancels it."""
@@ -82,14 +82,14 @@ GTK4 = Toolkit(
     names_by_class=True,
     combo_named_by_value=True,
     reveals_passwords=True,
-    popups_announced_by="vertical",
+    popups_announced_by=("vertical", "focused"),
     prompt_actions=False,
 )
 QT = Toolkit(
     "Qt",
     reports_clipping=False,
     all_clip=True,
-    popups_announced_by="showing",
+    popups_announced_by=("showing",),
     combo_named_by_value=True,
     prompt_actions=False,
     sets_text=False,

@@ -9,6 +9,7 @@ from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.views import is_control
+from sandboxd.model import Rect
 
 _ROW_LIMIT = 1000
 _SILENT = ("separator", "tearoff menu item", "ruler")
@@ -50,12 +51,13 @@ class Outline:
             body = node.role + (f" | {shown}" if shown and not is_value else "") + wording.value_part(node)
             body += _braces(wording.flags(node, is_control=control))
             has_ref = is_root or control or node.role in _SCOPES or shown != caption
+            has_ref |= node.role in roles.LAYOUT and bool(node.states & State.FOCUSABLE)
             self.lines.append(Line(node, depth, body, has_ref))
             depth += 1
             said = f"{shown} {wording.one_line(node.text or '')}" if wording.holds_value(node) else shown
             said = "" if node.role in _SCOPES else said
         cells = [child for child in node.children if child.role in roles.CELLS and (child.rect or child.cell)]
-        for child in node.children:
+        for child in _in_reading_order(node):
             if not (child.role in roles.CELLS and (child.rect or child.cell)):
                 yield child, depth, said
         for _, row in itertools.groupby(cells, key=_row_of):
@@ -108,6 +110,22 @@ class Outline:
                 yield from (
                     (n, depth, text) for n in cell.children if n.role not in roles.CELLS or _is_switch(n)
                 )
+
+
+def _in_reading_order(node: Node) -> list[Node]:
+    """Qt and GTK 4 list children as they were made, which parts a label from its field."""
+    placed = [(child.rect, child) for child in node.children if child.rect]
+    if node.app.toolkit.reports_clipping or len(placed) < len(node.children):
+        return node.children
+    rows: list[list[tuple[Rect, Node]]] = []
+    bottom = 0
+    for rect, child in sorted(placed, key=lambda pair: pair[0].y):
+        if not rows or rect.y + min(rect.h // 2, 8) >= bottom:
+            rows.append([])
+            bottom = rect.y + rect.h
+        rows[-1].append((rect, child))
+        bottom = min(bottom, rect.y + rect.h)
+    return [child for row in rows for _, child in sorted(row, key=lambda pair: pair[0].x)]
 
 
 def _inside(node: Node) -> Iterator[Node]:

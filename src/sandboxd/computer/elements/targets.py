@@ -1,6 +1,7 @@
 """From a ref or a text to the one element that is meant."""
 
 import asyncio
+import difflib
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -218,6 +219,7 @@ class Targets:
         near = [n for n in nodes if any(each.text and each.plain in fold(n.title) for each in wanted)]
         if not near and kind:
             near = [node for node in nodes if node.showing and wanted[0].admits(node)]
+        near.sort(key=wanted[0].likeness, reverse=True)
         listed = "".join(f"\n{self.label(node)}" for node in near[:_LISTED])
         is_open = any(view.is_hung for view in views)
         return (ToolError if is_open else NotFound)(
@@ -241,6 +243,12 @@ class _Wanted:
         if self.purpose == "set":
             return node.editable or node.role in roles.FIELDS | roles.CHECKS | roles.LISTS | {"scroll bar"}
         return node.parent is not None
+
+    def likeness(self, node: Node) -> int:
+        """The length of the longest stretch that the two names share."""
+        return (
+            difflib.SequenceMatcher(None, self.plain[:100], fold(node.title[:100])).find_longest_match().size
+        )
 
     def fits(self, node: Node, *, exact: bool) -> bool:
         may_upload = self.purpose == "set" and not exact and bool(self.text) and is_page_button(node)

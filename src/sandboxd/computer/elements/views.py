@@ -215,9 +215,7 @@ class Views:
         tops = [Node(app, path) for reference in references or () if (path := facts.path_in(app, reference))]
         popups = [popup for popup in self._x.windows.popups() if popup.kind == "popup" and popup.pid == pid]
         if popups and app.announced:
-            unlisted = [node for path in app.announced if (node := Node(app, path)) not in tops]
-            await facts.read_kinds(app, unlisted)
-            tops += [node for node in unlisted if node.role in roles.POPUPS]
+            tops += [node for node in await facts.announced_popups(app) if node not in tops]
         if app.toolkit.sleeps:
             app.ask((top.path, call) for top in tops for call in (protocol.ATTRIBUTES, protocol.RELATIONS))
         states = facts.ask_each(app, tops, protocol.STATES)
