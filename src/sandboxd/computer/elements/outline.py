@@ -80,7 +80,8 @@ class Outline:
         is_caption = node.role in ("label", "static") and (
             caption in self._field_names or any(_is_captioned(child, caption) for child in node.children)
         )
-        return bool(caption) and not is_caption and caption not in said
+        is_shortcut = node.role == "label" and bool(said and node.parent and node.parent.role == "menu item")
+        return bool(caption) and not is_caption and not is_shortcut and caption not in said
 
     def _visit_row(self, row: Node, cells: Sequence[Node], depth: int) -> Iterator[tuple[Node, int, str]]:
         texts = [_cell_text(cell) for cell in cells]
