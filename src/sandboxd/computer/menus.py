@@ -1,7 +1,6 @@
 """Following a menu path by OCR, in an app that has no tree."""
 
 import contextlib
-import re
 from collections.abc import Sequence
 
 from sandboxd.computer import waiting
@@ -48,8 +47,7 @@ async def _opened(computer: Computer, count: int) -> bool:
 
 
 async def _place_of(computer: Computer, name: str, patience: float) -> tuple[int, int]:
-    spellings = dict.fromkeys([name, re.sub(r"(?i)^f", "E", name)])  # An underlined F reads as E.
-    ref = await waiting.until_block(computer, list(spellings), patience)
+    ref = await waiting.until_block(computer, [name], patience)
     return (await computer.elements.locate(await computer.elements.resolve(ref))).centre
 
 
