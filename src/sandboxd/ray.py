@@ -31,6 +31,14 @@ _REQUEST = {"num_cpus": 0.25, "memory": 384 << 20, "scheduling_strategy": "SPREA
 # Every node has exactly 1 of any resource with this prefix. Ray Serve caps its replicas a node the same way.
 _SLOTS = "node:__internal_implicit_resource_sandboxd"
 _REPEATS = ("max_retries", "retry_exceptions", "max_restarts", "max_task_retries")
+_LOSSES = (
+    ray.exceptions.RayActorError,
+    ray.exceptions.WorkerCrashedError,
+    ray.exceptions.NodeDiedError,
+    ray.exceptions.LocalRayletDiedError,
+    ray.exceptions.OutOfMemoryError,
+    ray.exceptions.ObjectLostError,
+)
 _PATIENCE = 300.0
 _PING_EVERY = 30.0
 
@@ -314,15 +322,15 @@ def _slot_share() -> float:
     from sandboxd import settings  # Slow to import, and workers do not need it.
 
     cap = settings.load(os.environ).max_sandboxes
-    # The fewest of Ray's ten-thousandths of which cap + 1 do not fit, and a little against rounding down.
-    return (10_000 // (cap + 1) + 1.1) / 10_000
+    # Ray counts in ten-thousandths and truncates, so the share must survive that. Of it, cap + 1 do not fit.
+    return next(n / 10_000 for n in range(10_000 // (cap + 1) + 1, 10_001) if int(n / 10_000 * 10_000) == n)
 
 
 def _explain(error: RayError, subject: str) -> Exception:
     """The exception that the remote code raised, with its traceback as a note, or else the loss of its process."""
-    if not isinstance(error, RayTaskError):
+    if isinstance(error, _LOSSES):
         return _lost(subject, f"{type(error).__name__}: {' '.join(str(error).split()):.600}")
-    cause = error.cause
+    cause = error.cause if isinstance(error, RayTaskError) else None
     if not isinstance(cause, Exception):
         return error
     cause.add_note(str(error))

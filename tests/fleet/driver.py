@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import urllib.error
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
@@ -62,6 +63,13 @@ def failures_of_tasks():
     assert "in divide" in by_zero.__notes__[0]
     assert Pool(1).map(divide, [], progress=False) == []
 
+    def refuse(box, _):
+        raise urllib.error.ContentTooShortError("the model said no", content=None)
+
+    # Like those of many HTTP clients, this exception cannot be unpickled. It must not pass for a lost node.
+    (error,) = Pool(1).map(refuse, [1], progress=False, return_exceptions=True)
+    assert "the model said no" in str(error) and not isinstance(error, Disconnected), repr(error)
+
     with pytest.raises(InvalidArgs, match="max_retries"):
         Pool(1, ray_options={"max_retries": 3})
 
@@ -111,7 +119,7 @@ def lose_a_node():
         assert lost and all(nodes[number] == [safe.info.node] for number in range(6) if number not in lost)
         for number, result in enumerate(results):
             if number in lost:
-                assert isinstance(result, Disconnected), result
+                assert isinstance(result, Disconnected) and doomed.info.node[:12] in str(result), result
             else:
                 assert result == f"task {number} é"
         with pytest.raises(Disconnected, match=doomed.info.node[:12]):
