@@ -91,6 +91,7 @@ def build(app):
     volume = Gtk.Scale.new_with_range(Gtk.Orientation.HORIZONTAL, 0, 100, 1)
     volume.set_hexpand(True)
     volume.connect("value-changed", lambda _: log("volume", volume.get_value()))
+    pin = Gtk.Entry(text="pin4711")
     status = Gtk.Label(label="Waiting")
     locked = button("Locked")
     locked.set_sensitive(False)
@@ -104,7 +105,7 @@ def build(app):
         row(agree, Gtk.Label(label="Colour"), colour, Gtk.Label(label="Count"), count),
         row(Gtk.Label(label="Volume"), volume),
         row(button("Save"), button("Save all"), button("Twin"), button("Twin"), locked, doomed),
-        row(button("Ask", lambda: ask(window)), status),
+        row(button("Ask", lambda: ask(window)), status, pin),
         pages,
         scrolled(column(*(button(f"Item {number}") for number in range(1, 61))), 120),
     )
@@ -112,6 +113,7 @@ def build(app):
     def change():
         status.set_text("Changed")
         name.set_text("behind your back")
+        pin.set_visibility(False)
         agree.set_active(True)
         locked.set_sensitive(True)
         parent = doomed.get_parent()

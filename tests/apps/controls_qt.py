@@ -46,6 +46,7 @@ def ask():
 def change(*_):
     status.setText("Changed")
     name.setText("behind your back")
+    pin.setEchoMode(widgets.QLineEdit.EchoMode.Password)
     agree.setChecked(True)
     locked.setEnabled(True)
     doomed.parent().layout().addWidget(widgets.QPushButton("Newcomer"))
@@ -73,6 +74,7 @@ count = widgets.QSpinBox(maximum=50)
 count.valueChanged.connect(lambda value: log("count", value))
 volume = widgets.QSlider(core.Qt.Orientation.Horizontal, maximum=100)
 volume.valueChanged.connect(lambda value: log("volume", value))
+pin = widgets.QLineEdit("pin4711")
 status = widgets.QLabel("Waiting")
 locked = button("Locked")
 locked.setEnabled(False)
@@ -89,7 +91,7 @@ window.setCentralWidget(
         row(agree, "Colour", colour, "Count", count),
         row("Volume", volume),
         row(button("Save"), button("Save all"), button("Twin"), button("Twin"), locked, doomed),
-        row(button("Ask", ask), status),
+        row(button("Ask", ask), status, pin),
         pages,
         items,
     )

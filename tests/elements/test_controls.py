@@ -56,6 +56,8 @@ def test_reading(agent, form):
     ):
         assert re.search(f"(?m)^{line}", diff), diff
     assert "Save" not in diff
+    assert "pin4711" in tree
+    assert "pin4711" not in agent.call("get_ui_tree").text
     assert "no longer exists" in refused(agent, "click", ref=form.ref("Doomed"))
     assert "Timed out" in refused(agent, "wait_for", text="Never", timeout=0.1)
 
@@ -139,6 +141,8 @@ def test_values(agent, form):
     assert "Red, Green, Blue" in refused(agent, "set_value", text="Colour", value="Mauve")
     assert "0 to 100" in refused(agent, "set_value", text="Volume", value=101)
     assert "0 to 50" in refused(agent, "set_value", text="Count", value=51)
+    refused(agent, "set_value", text="Save all", value="/no/such/file")
+    assert not form.clicks()
     assert "true or false" in refused(agent, "set_value", text="Agree", value="maybe")
     tree = agent.call("get_ui_tree").text
     assert all(value in tree for value in ('Colour = "Green"', "Count = 42", "Volume = 70")), tree

@@ -17,6 +17,7 @@ ORDER_FORM = """<!doctype html><title>Order</title>
 <form method="post" enctype="multipart/form-data">
 <p><label>Full name <input name="name"></label>
 <p><label>Country <select name="country"><option>Austria<option>Japan<option>Peru</select></label>
+<p><label>Delivery <input type="date" name="date"></label>
 <p><label><input type="checkbox" name="terms"> I accept the terms</label>
 <p><label>Attachment <input type="file" name="file"></label>
 <p><button>Send</button>
@@ -118,6 +119,7 @@ def test_sending_a_form(agent, site, tmp_path, browser, run):
         steps = [
             type_("Zoë 山田", into="Full name"),
             {"op": "set_value", "text": "Country", "value": "Japan"},
+            {"op": "set_value", "text": "Delivery", "value": "2031-01-09"},
             {"op": "set_value", "text": "I accept the terms", "value": True},
             {"op": "set_value", "text": "Attachment", "value": str(upload)},
             click("Send"),
@@ -130,6 +132,7 @@ def test_sending_a_form(agent, site, tmp_path, browser, run):
     assert [(part.get_filename(), part.get_payload(decode=True)) for part in parts] == [
         (None, "Zoë 山田".encode()),
         (None, b"Japan"),
+        (None, b"2031-01-09"),
         (None, b"on"),
         (upload.name, upload.read_bytes()),
     ]

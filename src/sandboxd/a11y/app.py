@@ -20,6 +20,8 @@ from sandboxd.system import bus
 _STOPPED_PATIENCE = 0.1
 _BLOCKED_PATIENCE = 1.5
 _BUSY_PATIENCE = 8.0
+_OVERDUE_PATIENCE = 0.2
+"""For one that still computes after it has missed a deadline."""
 _MEMO_CAPACITY = 200_000
 _ANNOUNCED = 200
 
@@ -128,7 +130,8 @@ class App:
             if status == psutil.STATUS_RUNNING:
                 active = now
             stopped = status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
-            if stopped or now - active > _BLOCKED_PATIENCE or now - heard > _BUSY_PATIENCE:
+            patience = _OVERDUE_PATIENCE if self._overdue and self._overdue.missing else _BUSY_PATIENCE
+            if stopped or now - active > _BLOCKED_PATIENCE or now - heard > patience:
                 self._overdue = batch
                 raise Unresponsive(self)
         return batch.results

@@ -207,6 +207,8 @@ class Targets:
             f" is named {names}." if names else " is there."
         )
         faults = " ".join(dict.fromkeys(doubt for view in views for doubt in view.doubts))
+        if any(view.is_hung for view in views):
+            return ToolError(f"Nothing was done, as not every window can be searched. {faults}")
         if views and views[0].frame and wanted[0].purpose == "click":
             with_menus = await self._views.read(
                 views[0].window, Depth(reach=True, menus=True, only=roles.MENU_ITEMS)
@@ -221,8 +223,7 @@ class Targets:
             near = [node for node in nodes if node.showing and wanted[0].admits(node)]
         near.sort(key=wanted[0].likeness, reverse=True)
         listed = "".join(f"\n{self.label(node)}" for node in near[:_LISTED])
-        is_open = any(view.is_hung for view in views)
-        return (ToolError if is_open else NotFound)(
+        return NotFound(
             f"{fault} {faults}".rstrip(),
             f"There are:{listed}" if near else "See what is there with get_ui_tree.",
         )

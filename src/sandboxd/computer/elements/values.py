@@ -1,6 +1,7 @@
 """Putting a text, a number, a choice or a check mark into an element, and reading it back."""
 
 import contextlib
+import datetime
 import math
 import re
 from collections.abc import Awaitable, Callable
@@ -53,6 +54,8 @@ class Values:
             return await self._set_check(node, label, place, text)
         if is_page_button(node):
             return await self._uploads.choose_file(node, label, place, text)
+        if node.role == "date editor" and node.app.toolkit.web:
+            return await self._set_date(node, label, place, text)
         if node.role == "combo box" or node.role in roles.LISTS:
             return await self._set_choice(node, label, place, text)
         if node.role in roles.RANGES and "Value" in node.interfaces:
@@ -69,7 +72,7 @@ class Values:
             await fill(node, Depth(text_limit=0))
             node = next((inner for inner in node.subtree() if inner.editable), node)
         if not node.editable:
-            has_value = node.role in roles.FIELDS - roles.TEXT_FIELDS
+            has_value = node.role in roles.FIELDS - roles.TEXT_FIELDS | {"date editor"}
             hint = "Use set_value." if has_value else "Nothing was typed."
             hint += " To upload a file, give its path to set_value." * is_page_button(node)
             raise ToolError(f"{label} takes no text.", hint)
@@ -177,6 +180,34 @@ class Values:
             raise ToolError(f"{label} is now {shown}, not {text}.", "It may take only certain steps.")
         return Outcome("element", f"{label} is now {shown}.")
 
+    async def _set_date(self, node: Node, label: str, place: Rect, text: str) -> Outcome:
+        await fill(node, Depth())
+        fields = [inner for inner in node.subtree() if inner.role == "spin button"]
+        highs = await facts.ask_each(node.app, fields, protocol.MAXIMUM)
+        named = {_part_of_date(field.name, high): field for field, high in zip(fields, highs, strict=True)}
+        if len(fields) != 3 or named.keys() != {"month", "day", "year"}:
+            listed = "".join(f"\n{self._targets.label(field)}" for field in fields)
+            raise ToolError(f"{label} is not a plain date.", f"Set each of its parts:{listed}")
+        parts = [named["month"], named["day"], named["year"]]
+        try:
+            date = datetime.date.fromisoformat(text.strip())
+        except ValueError:
+            raise ToolError(f"{label} cannot be set to {text!r:.60}.", "Give a date as YYYY-MM-DD.") from None
+        wanted = [date.month, date.day, date.year]
+        for part, number in zip(parts, wanted, strict=True):
+            await facts.read_states(part.app, [part])
+            await facts.read_rects(part.app, [part])
+            await self._focus(part, label, part.rect or place)
+            await self._input.type_text(f"{number:02}")
+            await self._input.settle()
+
+        async def read() -> list[float | None]:
+            return [_first_number(await whole_text(part) or "") for part in parts]
+
+        if await self._read_until(read, lambda now: now == wanted) != wanted:
+            raise ToolError(f"{label} did not take {date}.", "See get_ui_tree.")
+        return Outcome("key", f"{label} is now {date}.")
+
     async def _set_choice(self, node: Node, label: str, place: Rect, text: str) -> Outcome:
         options = await content.read_options(node)
         option = choose([each for each in options if each.name], text)
@@ -282,6 +313,13 @@ async def _in_range(node: Node, label: str, text: str) -> float:
             return number
     ends = f" from {content.format_number(low)} to {content.format_number(high)}" if is_bounded else ""
     raise ToolError(f"{label} cannot be set to {text!r:.60}.", f"Give a number{ends}.")
+
+
+def _part_of_date(name: str, high: float | None) -> str:
+    """The locale orders and names the parts, so the range tells best. Firefox gives none."""
+    if high and high >= 12:
+        return "month" if high == 12 else "day" if high <= 31 else "year"
+    return fold(name)
 
 
 def _is_paragraph(node: Node) -> bool:

@@ -76,7 +76,7 @@ def label(ref: int, node: Node) -> str:
 
 
 def value_part(node: Node) -> str:
-    if not node.text or not holds_value(node):
+    if not node.text or not holds_value(node) or not node.text.strip(EMBEDDED):
         return ""
     if node.role in roles.RANGES or node.role == "table":
         return f" = {shorten(one_line(node.text), NAME_LIMIT)}"
