@@ -27,7 +27,8 @@ class Tools(ABC, Generic[Answer, Shot]):
         """Start a program. Returns when its window is ready, or with its status and output if it exits.
 
         command: A program and its arguments (quotes work, no shell), or a .desktop id.
-        settle: Longest wait, in seconds, for a program that shows nothing. Default: 2.0.
+        settle: Longest wait, in seconds, for a program that shows nothing. 30 if left out with observe.
+            Default: 2.0.
         observe: Also return this view of the result.
         """
         return self.call("launch_app", command=command, settle=settle, observe=observe)
