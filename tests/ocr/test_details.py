@@ -33,6 +33,17 @@ def test_a_mnemonic_is_no_part_of_its_letter(engine, page, drop):
     assert texts(engine, image) == ["File"]
 
 
+@pytest.mark.parametrize("size", [13, 15, 17])
+@pytest.mark.parametrize("line", ["Saved from an installed copy", "we saw a man on an oar"])
+def test_a_monospaced_line_is_whole_and_its_caret_is_no_letter(engine, page, size, line):
+    image, draw = page
+    font = pages.font("DejaVu Sans Mono", size)
+    draw.text((10, 30), line, "black", font, anchor="ls")
+    end = 10 + round(font.getlength(line))
+    draw.line((end, 30 - size, end, 30 + size // 3), "black")
+    assert texts(engine, image) == [line]
+
+
 def test_arrowheads_are_not_text(engine, page):
     image, draw = page
     for x, size in (20, 3), (120, 4), (220, 6):

@@ -21,6 +21,8 @@ _MOST_THREADS = 4
 _FAINTEST_INK = 36
 # In line heights.
 _CERTAIN_SPACE = 0.55
+# In character widths.
+_WIDEST_SPACE = 1.45
 
 
 class Engine:
@@ -36,7 +38,7 @@ class Engine:
         inked = [(line, ink) for line in layout.find_lines(grey) if (ink := _ink(grey, line.rect)).size]
         readings = self._recognise([ink for _, ink in inked], wanted)
         blocks = []
-        for (line, _), glyphs in zip(inked, readings, strict=True):
+        for line, glyphs in _joined(dict(zip((line for line, _ in inked), readings, strict=True))).items():
             for words in icons.without_icons(_words(line, glyphs)):
                 rect = layout.enclose([word.rect for word in words])
                 blocks.append((_text(words), rect, round(100 * icons.confidence(words), 1)))
@@ -96,6 +98,23 @@ def _ends_in_mnemonic(ink: Pixels) -> bool:
     return bool((feet or not ink[-2].any()) and underlined.any(axis=0).mean() > 0.5)
 
 
+def _joined(readings: dict[layout.Line, list[Glyph]]) -> dict[layout.Line, list[Glyph]]:
+    """Join words that are one character apart. Only their reading tells how wide a character is."""
+    for line in sorted(readings, key=lambda line: line.rect.x):
+        if not (before := line.follows) or not readings.get(before) or not readings[line]:
+            continue
+        first, second = readings[before], readings[line]
+        pitch = (before.rect.w + line.rect.w + 4) / len(first + second)
+        offset = line.rect.x - before.rect.x
+        latin = all(glyph.character.isascii() for glyph in first + second)
+        if latin and offset - before.rect.w <= pitch * _WIDEST_SPACE:
+            line.absorb(before)
+            del readings[before]
+            moved = [glyph._replace(x=glyph.x + offset) for glyph in second]
+            readings[line] = [*first, Glyph(" ", offset, 1), *moved]
+    return readings
+
+
 def _words(line: layout.Line, glyphs: list[Glyph]) -> list[icons.Word]:
     """Share the glyphs out among the parts of the line."""
     rects = line.words()
@@ -121,11 +140,17 @@ def _text(words: list[icons.Word]) -> str:
     return " ".join(text.split())
 
 
+def _is_level(first: Rect, other: Rect) -> bool:
+    """A word without tall letters starts lower, but ends about as low."""
+    same_foot = abs(first.y + first.h - other.y - other.h) <= 4
+    return other.y - first.y <= (other.h * 0.8 if same_foot else min(other.h // 2, 5))
+
+
 def _in_reading_order(blocks: list[tuple[str, Rect, float]]) -> list[tuple[str, Rect, float]]:
     """Blocks on one row differ in their top by a few pixels. They get the row's, so that y sorts them."""
     rows: list[list[tuple[str, Rect, float]]] = []
     for block in sorted(blocks, key=lambda block: block[1].y):
-        if rows and block[1].y - rows[-1][0][1].y <= min(block[1].h // 2, 5):
+        if rows and _is_level(rows[-1][0][1], block[1]):
             rows[-1].append(block)
         else:
             rows.append([block])

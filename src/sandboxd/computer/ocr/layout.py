@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sandboxd.computer.ocr.marks import Pixels, crop, find_marks
+from sandboxd.computer.ocr.marks import Pixels, contrast, crop, find_marks
 from sandboxd.model import Rect
 
 _SHORTEST_LINE = 6
@@ -26,6 +26,8 @@ class Line:
 
     rect: Rect
     marks: list[Rect]
+    follows: "Line | None" = None
+    """The line just to its left, if the gap could be a monospaced font's space."""
 
     def absorb(self, other: "Line") -> None:
         self.rect = enclose([self.rect, other.rect])
@@ -53,7 +55,23 @@ def find_lines(grey: Pixels) -> list[Line]:
     lines = [part for line in _chain(marks, walls) for part in _untangle(line, sides, walls)]
     tall = [line for line in lines if line.rect.h >= _SHORTEST_LINE]
     _attach([line for line in lines if line.rect.h < _SHORTEST_LINE], tall, walls)
+    for line in tall:
+        _drop_caret(line, grey)
     return [line for line in _rejoin(tall, walls) if line.rect.w >= _NARROWEST_LINE]
+
+
+def _drop_caret(line: Line, grey: Pixels) -> None:
+    """A hairline at either end that overhangs the text, and would be read as an l."""
+    x, y, w, h = line.rect
+    solid = contrast(grey, line.rect) > 64
+    for caret, left in (w - 1, 0), (0, 1):
+        text = solid[:, left : left + w - 1]
+        rows, columns = np.flatnonzero(text.any(axis=1)), np.flatnonzero(text.any(axis=0))
+        if solid[:, caret].all() and len(rows) >= _SHORTEST_LINE and rows[0] > 1 and rows[-1] < h - 1:
+            top, start = int(rows[0]), int(columns[0])
+            line.rect = Rect(x + left + start, y + top, int(columns[-1]) + 1 - start, int(rows[-1]) + 1 - top)
+            line.marks = [cut for mark in line.marks if (cut := mark.clip(line.rect))]
+            return
 
 
 def _chain(marks: list[Rect], walls: Pixels) -> list[Line]:
@@ -136,17 +154,14 @@ def _rejoin(lines: list[Line], walls: Pixels) -> list[Line]:
         if (before := latest[row]) and before.marks:
             low, high = sorted((before.rect.h, line.rect.h))
             space = max(spaces[before], spaces[line])
-            near = line.rect.x - _right(before.rect) <= min(space * 2.2, high * 1.7)
+            gap = line.rect.x - _right(before.rect)
             level = enclose([before.rect, line.rect]).h <= high + low // 3
-            if (
-                space
-                and near
-                and level
-                and high <= low * 2
-                and not _walled(before.rect, line.rect, row, walls)
-            ):
-                line.absorb(before)
-                spaces[line] = space
+            alike = level and high <= low * 2
+            if alike and gap <= high * 1.7 and not _walled(before.rect, line.rect, row, walls):
+                line.follows = before
+                if space and gap <= space * 2.2:
+                    line.absorb(before)
+                    line.follows, spaces[line] = before.follows, space
         latest[line.rect.y : line.rect.y + line.rect.h] = [line] * line.rect.h
     return [line for line in lines if line.marks]
 
