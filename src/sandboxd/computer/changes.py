@@ -41,6 +41,9 @@ class Changes:
         active, popups = self._windows.active(), self._open_popups()
         opened = [window for window in now if window.id not in self._before]
         retitled = [w for w in now if w.id in self._before and w.title != self._before[w.id].title]
+        moved = active and (self._active is None or self._active.id != active.id)
+        if moved and active in retitled:  # The line about the focus gives its title.
+            retitled.remove(active)
         lines = self.comings_and_goings()
         lines += [
             f'Title is now "{window.title[:100]}".' if window == active else f"Title is now {window}."
@@ -52,7 +55,7 @@ class Changes:
             lines.append("A menu or popup closed.")
         if active is None:
             lines += ["No window has the focus."] * (name_active or self._active is not None)
-        elif active not in opened and (self._active is None or self._active.id != active.id):
+        elif moved and active not in opened:
             lines.append(f"Focus moved to {active}.")
         elif name_active and active not in opened + retitled:
             lines.append(f"Active window: {active}.")

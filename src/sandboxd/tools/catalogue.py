@@ -136,7 +136,8 @@ TOOLS = {
         Tool("press_key", "Press a key or combination: Return, ctrl+s, alt+F4.", arguments.PressKey),
         Tool(
             "set_value",
-            "Set a combo box, <select>, slider, spin button, check box or text field, and read it back.",
+            "Set a combo box, <select>, slider, spin button, check box or text field, and read it back. "
+            "On a web page's file button, an absolute path uploads that file.",
             arguments.SetValue,
         ),
         Tool(
