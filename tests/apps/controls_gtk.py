@@ -105,7 +105,7 @@ def build(app):
         row(agree, Gtk.Label(label="Colour"), colour, Gtk.Label(label="Count"), count),
         row(Gtk.Label(label="Volume"), volume),
         row(button("Save"), button("Save all"), button("Twin"), button("Twin"), locked, doomed),
-        row(button("Ask", lambda: ask(window)), status, pin),
+        row(pin, button("Ask", lambda: ask(window)), status),
         pages,
         scrolled(column(*(button(f"Item {number}") for number in range(1, 61))), 120),
     )

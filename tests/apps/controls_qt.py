@@ -91,7 +91,7 @@ window.setCentralWidget(
         row(agree, "Colour", colour, "Count", count),
         row("Volume", volume),
         row(button("Save"), button("Save all"), button("Twin"), button("Twin"), locked, doomed),
-        row(button("Ask", ask), status, pin),
+        row(pin, button("Ask", ask), status),
         pages,
         items,
     )
