@@ -202,7 +202,8 @@ class Tools(ABC, Generic[Answer, Shot]):
         app: str | None = None,
         observe: Literal["diff", "tree", "screenshot"] | None = None,
     ) -> Answer:
-        """Set a combo box, <select>, slider, spin button, check box or text field, and read it back.
+        """Set a combo box, <select>, slider, spin button, check box or text field, and read it back. On a
+        web page's file button, an absolute path uploads that file.
 
         value: An option's name, a number, true or false, or text.
         text: The control's name or label, instead of ref.
