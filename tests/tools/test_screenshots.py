@@ -57,6 +57,7 @@ def test_a_4k_screen_stays_within_2000_pixels(host):
 
     launch(agent, "xterm", "-fa", "Monospace", "-fs", "10", "-e", "sh", "-c", LONG_LIST)
     agent.call("wait_window", title_contains="Listed", timeout=60)
+    until(lambda: "Only the first" in agent.call("get_screen_text").text, timeout=60)
     text = agent.call("get_screen_text")
     assert text.size < 10_000
     assert re.match(r"⚠️ Only the first 150 .* give region=", text.text)

@@ -27,6 +27,7 @@ async def until_idle(connection: Connection, pid: int, timeout: float) -> bool:
             if (is_asleep and switches == asleep_since) or cpu - cpu_before >= _AMPLE_CPU:
                 return True
             asleep_since = switches if is_asleep else None
+            # The kernel has no event for another process going to sleep.
             await asyncio.sleep(0 if is_asleep else _LOOK_EVERY)
     except psutil.Error:  # It has exited.
         return True

@@ -246,7 +246,7 @@ class Input:
         window = self._x.windows.active()
         delay = _BEFORE_RETURN_IN_DIALOG if window and window.kind == "dialog" else _BEFORE_RETURN
         if window and (age := time.monotonic() - since) < BUSY_AFTER:
-            await asyncio.sleep(delay - age)
+            await asyncio.sleep(delay - age)  # An app's timer shows nothing when it fires.
             await self._has_handled(window, BUSY_AFTER)  # A starved app may not have run meanwhile.
 
     async def _approach(self, x: int, y: int) -> None:
@@ -259,7 +259,7 @@ class Input:
             await windows.focus((windows.blocker(target) or target).id)
 
     async def _let_drag_follow(self) -> None:
-        # Toolkits merge the motion of one frame into one event.
+        # Toolkits merge the motion of one frame into one event, and do not tell when a frame ends.
         await asyncio.sleep(_FRAME / 2)
         if window := self._x.windows.active():
             await self._x.windows.ping(window, BUSY_AFTER)

@@ -1,11 +1,9 @@
 """Typing at the caret, checked against what the field then holds."""
 
-import asyncio
 import re
-import time
 
 from sandboxd.computer.computer import Computer
-from sandboxd.computer.elements import Elements, Field
+from sandboxd.computer.elements import Field
 from sandboxd.computer.elements.targets import attempts
 from sandboxd.computer.input import typable
 from sandboxd.computer.refs import TextBlock
@@ -45,7 +43,7 @@ async def type_at_caret(computer: Computer, window: Window, text: str, clear: bo
     else:
         await devices.type_text(text)
     await devices.catch_up()
-    return await _read_back(computer.elements, text)
+    return await _read_back(computer, text)
 
 
 async def type_over_block(computer: Computer, block: TextBlock, text: str) -> str:
@@ -69,7 +67,7 @@ async def type_over_block(computer: Computer, block: TextBlock, text: str) -> st
     await devices.press("BackSpace")
     await devices.type_text(text)
     await devices.catch_up()
-    return f"Replaced {block.text[:60]!r}. {await _read_back(computer.elements, text)}"
+    return f"Replaced {block.text[:60]!r}. {await _read_back(computer, text)}"
 
 
 async def _type_lines(computer: Computer, text: str) -> None:
@@ -103,18 +101,19 @@ def _is_for_pasting(text: str, field: Field) -> bool:
     return len(text) >= _PASTE_LINE_FROM
 
 
-async def _read_back(elements: Elements, text: str) -> str:
+async def _read_back(computer: Computer, text: str) -> str:
+    elements = computer.elements
     typed = f"Typed {len(text)} character{'s' * (len(text) != 1)}"
     field = await elements.focused()
     if field is None:
         return f"{typed}; the app does not tell what it received."
     if field.text is None or not _is_text_field(field):
         return f"{typed}. The focus is on {field.label}, which gives no text to read back."
-    deadline = time.monotonic() + _READ_BACK_DEADLINE
-    # Browsers update their trees a little after the page.
-    while not _arrived(text, field.text or "") and time.monotonic() < deadline:
-        await asyncio.sleep(0.02)
-        field = await elements.focused() or field
+    if not _arrived(text, field.text):  # Browsers update their trees a little after the page.
+        async for _ in attempts(computer.x, _READ_BACK_DEADLINE):
+            field = await elements.focused() or field
+            if _arrived(text, field.text or ""):
+                break
     content = field.text or ""
     if not _arrived(text, content):
         raise ToolError(

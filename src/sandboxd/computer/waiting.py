@@ -16,6 +16,7 @@ from sandboxd.errors import ToolError
 from sandboxd.model import Rect
 
 _LOOK_EVERY = 0.04
+"""Drawing wakes a wait. This pause only keeps an animation from waking it for every frame."""
 _CARET_AREA = 400
 
 T = TypeVar("T")

@@ -1,6 +1,5 @@
 """Handlers of the tools that act. Each runs with the screen held."""
 
-import asyncio
 import contextlib
 from collections.abc import Awaitable, Sequence
 from typing import Literal, NamedTuple
@@ -242,7 +241,7 @@ async def _hover(call: Call, x: int, y: int, label: str) -> Done:
 
     # A toolkit starts its tooltip timer on motion within a widget, not on entering it.
     client.pointer.move(abs(x - 1), y)
-    await asyncio.sleep(0.02)
+    await computer.input.settle()
     client.pointer.move(x, y)
     await client.connection.until(opened, _TOOLTIP_DELAY)
     words = ""
