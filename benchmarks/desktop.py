@@ -54,7 +54,12 @@ class Desktop(contextlib.ExitStack):
 
     def spawn(self, *argv, env=None, **options):
         process = subprocess.Popen(
-            argv, env=env or self.env, cwd=self.home, stdin=subprocess.DEVNULL, start_new_session=True, **options
+            argv,
+            env=env or self.env,
+            cwd=self.home,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+            **options,
         )
         self.callback(_end, process)
         return process

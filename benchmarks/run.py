@@ -90,7 +90,7 @@ class Run:
             for row in open_rows or [Row("Between rows")]:
                 self._print(Measurement(row, who, failure=failure))
 
-    def sample(self, rows, who, take, fewest=3, seconds=2.0):
+    def sample(self, rows, who, take, fewest=3, seconds=1.5):
         """Calls `take` once and then repeatedly. It returns a Watch or a number for each of the rows.
 
         Once it has the `fewest` repeats it stops after `seconds`, so slow work does not set the run's length.

@@ -75,7 +75,7 @@ def _read(ours):
             ).stdout
 
         for who, languages in _LANGUAGES.items() if "tesseract" in run.peers else ():
-            run.time(row, lambda each=languages: read(each), check, enlarged_picture, who, fewest=2)
+            run.time(row, lambda each=languages: read(each), check, enlarged_picture, who, fewest=1)
 
     whole = (0, 0, *SCREEN)
     for row, region, change in (

@@ -58,8 +58,8 @@ def find_marks(grey: Pixels) -> Marks:
     ink: Pixels = sides | ((level[0] | level[1]) & ~rules)
     # A glyph that stands on a rule has lost its lower edge.
     ink[1:] |= sides[:-1]
-    joined = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
-    joined = joined & (ink | ~walls)
+    joined: Pixels = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8))
+    joined &= ink | ~walls
     boxes = _components(joined)[1]
     boxes = boxes[(boxes[:, 2] > 1) & (boxes[:, 3] > 1) & (boxes[:, 3] <= _TALLEST_MARK)]
     return Marks([Rect(x, y, w - 1, h - 1) for x, y, w, h in boxes.tolist()], sides, walls)
