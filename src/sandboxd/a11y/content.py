@@ -82,11 +82,11 @@ async def _read_choices(app: App, combos: Sequence[Node]) -> None:
             pending.append(combo)
     if not pending:
         return
-    holders = [combo.path for combo in pending]
     if app.toolkit.web:
-        lists = await facts.ask_each(app, pending, protocol.child_at(0))
-        holders = [facts.path_in(app, found) or own for found, own in zip(lists, holders, strict=True)]
-    selected = await app.ask((path, protocol.SELECTED_CHILD) for path in holders)
+        lists = await facts.ask_each(app, pending, protocol.matches(State.SELECTED, frozenset(), 1))
+        selected = [found[0] if found else None for found in lists]
+    else:
+        selected = await facts.ask_each(app, pending, protocol.SELECTED_CHILD)
     paths = [facts.path_in(app, reference) for reference in selected]
     if app.toolkit.combo_named_by_value:
         paths = [path or combo.path for combo, path in zip(pending, paths, strict=True)]

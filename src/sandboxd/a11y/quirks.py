@@ -12,7 +12,8 @@ class Toolkit:
 
     web: bool = False
     """A browser. It lists all that shows in one call, and a parent may be off the screen while its child is
-    on it, so its tree is read flat. A block's text holds that of its runs, and U+FFFC for each other child."""
+    on it, so its tree is read flat. A block's text holds that of its runs, and U+FFFC for each other child.
+    Selection is never used: Firefox crashes if the list has just gone with its page."""
 
     sleeps: bool = False
     """Builds no tree until it is asked for attributes and relations, as only a screen reader would."""

@@ -150,7 +150,7 @@ class Clicks:
         return any(popup.kind == "popup" for popup in self._x.windows.popups())
 
     async def _prepare(self, placed: Placed, label: str) -> Rect:
-        if dialog := self._views.blocker(placed.window):
+        if dialog := self._x.windows.blocker(placed.window):
             raise ToolError(f"{label} is blocked by the dialog {dialog}.", "Answer that first.")
         if is_control(placed.node) and not placed.node.enabled and not await self._comes_alive(placed.node):
             raise ToolError(f"{label} is disabled.", "Nothing was done.")

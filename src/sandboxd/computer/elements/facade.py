@@ -32,7 +32,7 @@ class Elements:
         self._accessibility = Accessibility(session.bus_address)
         views = Views(self._accessibility, x)
         self._targets = Targets(views, refs, x)
-        self._trees = Trees(views, self._targets)
+        self._trees = Trees(views, self._targets, x)
         self._search = Search(views, self._targets, x)
         self._glances = Glances(self._accessibility, views, self._targets, x)
         self._clicks = Clicks(views, self._targets, x, keys)

@@ -90,7 +90,7 @@ async def attempts(x: XClient, timeout: float) -> AsyncIterator[float]:
         now = time.monotonic()
         if began - start >= timeout:
             return
-        # Leave the app at least as much time as the look took from it.
+        # No event: this paces the looks, to leave the app at least as much time as one took from it.
         await asyncio.sleep(min(max(now - began, pause / 8), start + timeout - now))
         await x.screen.changed(version, min(pause, max(0, start + timeout - time.monotonic())))
         pause = min(2 * pause, 0.4)
@@ -161,7 +161,7 @@ class Targets:
         wanted = [_Wanted(text, role, purpose) for text in texts or [""]]
         views: list[View] = []
         async for waited in attempts(self._x, patience):
-            windows = [w for w in await self._views.windows(app) if not self._views.blocker(w)]
+            windows = [w for w in await self._views.windows(app) if not self._x.windows.blocker(w)]
             views = await self._views.read_all(windows[:1], Depth(cells=False))
             found = await _best(wanted, views, exact=True)
             if not found and waited >= min(patience, _GRACE_FOR_EXACT):

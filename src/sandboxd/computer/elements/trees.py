@@ -11,6 +11,7 @@ from sandboxd.computer.elements.outline import Line, Outline
 from sandboxd.computer.elements.targets import Targets
 from sandboxd.computer.elements.views import View, Views, fill
 from sandboxd.errors import ToolError
+from sandboxd.x11.client import XClient
 
 REPLY_BYTES = 9000
 _DEFAULT_NODES = 400
@@ -19,7 +20,8 @@ _LONG_LIST = 200
 
 
 class Trees:
-    def __init__(self, views: Views, targets: Targets) -> None:
+    def __init__(self, views: Views, targets: Targets, x: XClient) -> None:
+        self._x = x
         self._views = views
         self._targets = targets
         self._last: OrderedDict[tuple[Node, bool], dict[Node, tuple[str, bool]]] = OrderedDict()
@@ -70,7 +72,7 @@ class Trees:
         if view.fault:
             return [view.fault]
         notes = view.doubts
-        if dialog := self._views.blocker(view.window):
+        if dialog := self._x.windows.blocker(view.window):
             notes.append(f"{view.window} is blocked by the dialog {dialog}.")
         if view.frame and not view.frame.children and not view.frame.parent:
             notes.append(f"{view.window} exposes nothing inside. Use get_screen_text or screenshot.")

@@ -40,7 +40,7 @@ class Uploads:
         name = os.path.basename(path)
         async for _ in attempts(self._x, _TO_SHOW):
             if name in (await facts.ask(button, protocol.NAME) or ""):
-                return Outcome("key", f"{label} now holds the file {wording.quote(name)}.")
+                return Outcome("key", f"Chose the file {wording.quote(name)}, which the page now shows.")
         return Outcome(
             "key", f"Chose {wording.quote(path)} in the dialog of {label}, which does not show it."
         )

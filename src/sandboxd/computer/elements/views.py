@@ -185,17 +185,6 @@ class Views:
                 facts.anchor(link)
         return (node, window) if window else None
 
-    def blocker(self, window: Window) -> Window | None:
-        """The modal dialog that keeps input from a window."""
-        windows = {each.id: each for each in self._x.windows.all()}
-        for dialog in reversed(windows.values()):
-            owner, steps = dialog.transient_for, 0
-            while owner in windows and owner != window.id and (steps := steps + 1) < len(windows):
-                owner = windows[owner].transient_for
-            if dialog.modal and owner == window.id != dialog.id:
-                return dialog
-        return None
-
     async def _window_of(self, top: Node) -> Window | None:
         self._x.connection.sync()
         windows = [*self._x.windows.all(), *self._x.windows.popups()]
