@@ -3,6 +3,7 @@
 import contextlib
 
 from benchmarks.desktop import Desktop
+from benchmarks.meters import until_calm
 from benchmarks.run import require
 from tests.rig.client import Client
 
@@ -28,6 +29,10 @@ class Contender(contextlib.ExitStack):
 
     def prepare(self):
         """Starts whatever is there before a client comes."""
+
+    def settle(self):
+        """Returns when nothing is left to do for the last client."""
+        until_calm(window=0.05)
 
     def call(self, tool, /, **arguments):
         try:

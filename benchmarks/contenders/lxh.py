@@ -23,9 +23,21 @@ class Lxh(Peer):
 
     def prepare(self):
         super().prepare()
+        self._start_daemon()
+
+    def settle(self):
+        """For 6 s after a desktop is gone its daemon may keep the next one waiting. A new daemon does not."""
+        self.daemon.kill()
+        self.daemon.wait()
+        self._start_daemon()
+        super().settle()
+
+    def _start_daemon(self):
+        address = self.desktop.home / "linux-x11-harness.sock"
+        address.unlink(missing_ok=True)
         self.daemon = self.desktop.spawn(*_WITHOUT_NETWORK, _PROGRAM, "serve")
         # The proxy must find this daemon, or it would start one that has the network.
-        until((self.desktop.home / "linux-x11-harness.sock").exists, "no daemon")
+        until(address.exists, "no daemon")
 
     def connect(self):
         require(self.daemon.poll() is None, "its daemon has ended")

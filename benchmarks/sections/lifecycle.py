@@ -57,7 +57,7 @@ def _cold_start(contender):
 
 def _life(contender):
     def take():
-        until_calm(window=0.05)
+        contender.settle()
         with Watch() as shot:
             contender.open_desktop()
         parts = contender.desktop_processes()
