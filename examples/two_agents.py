@@ -26,7 +26,8 @@ async def agent(name: str) -> None:
         async def call(tool: str, **arguments: object) -> list:
             result = await client.call_tool(tool, arguments)
             if result.is_error:
-                raise RuntimeError(f"{name}: {result.content[-1].text}")
+                print(f"{name}: {result.content[-1].text}", file=sys.stderr, flush=True)
+                os._exit(1)  # The desktop needs no clean-up from us.
             return result.content
 
         await call("launch_app", command="mousepad", settle=60)
