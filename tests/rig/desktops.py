@@ -70,7 +70,9 @@ def titles(client, **meta):
 
 
 def open_window(client, title, **meta):
-    client.call("launch_app", command=f"xterm -T {shlex.quote(title)} -e tail -f /dev/null", settle=20, **meta)
+    client.call(
+        "launch_app", command=f"xterm -T {shlex.quote(title)} -e tail -f /dev/null", settle=20, **meta
+    )
     client.call("wait_window", title_contains=title, timeout=20, **meta)
 
 
