@@ -49,7 +49,7 @@ def test_the_persons_session_and_other_sandboxes_are_out_of_reach(host, level, p
         host_display=f"XAUTHORITY={cookie} xdpyinfo -display {screen}",
         host_socket=connects(f"/tmp/.X11-unix/X{screen[1:]}"),
         host_abstract_socket=connects(f"\0/tmp/.X11-unix/X{screen[1:]}"),
-        host_cookie=f"cat {cookie}",
+        host_cookie=f"grep -qa MIT {cookie}",
         xephyrs_view=f"cat /proc/[0-9]*/root{cookie} | grep -qa MIT",
         user_bus=connects(f"{host.env['XDG_RUNTIME_DIR']}/bus"),
         daemon=connects(str(host.runtime / "mcp")),
