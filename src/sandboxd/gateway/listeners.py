@@ -17,7 +17,7 @@ from sandboxd.daemon.sandbox import Sandbox
 from sandboxd.gateway import server
 from sandboxd.gateway.router import Caller, Router
 from sandboxd.gateway.transport import RelayTransport, Transport
-from sandboxd.system import packets
+from sandboxd.system import packets, rpc
 
 Attendant = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
@@ -61,6 +61,7 @@ class Gateway:
     def _listen(self, path: Path, attend: Attendant, bound: Sandbox | None = None) -> None:
         async def connection(sock: socket.socket) -> None:
             reader, writer = await asyncio.open_unix_connection(sock=sock)
+            rpc.widen(writer)
             self.connections[writer] = bound
             self._on_change()
             try:

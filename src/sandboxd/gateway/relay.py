@@ -86,18 +86,18 @@ class Relay:
             self._disconnect()
         self._heard = time.monotonic()
         for line in self._from_daemon.feed(data):
-            tag, rest = line[:1], line[1:]
-            key, _, value = rest.partition(b"\t")
+            head, _, value = line.partition(b"\t")
+            tag, key = head[:1], head[1:]
             if tag == wire.TOOK:
                 self._attempts = 0
                 del self._unacknowledged[0]
-                if rest:
-                    self._unanswered.add(rest)
+                if key:
+                    self._unanswered.add(key)
             elif tag == wire.REPLY:
                 self._unanswered.discard(key)
                 _write(value)
             elif tag == wire.MESSAGE:
-                _write(rest)
+                _write(line[1:])
             elif tag == wire.NOTE and value:
                 self._notes[key] = value
             elif tag == wire.NOTE:

@@ -43,13 +43,16 @@ class Lines:
         self._partial = bytearray()
 
     def feed(self, data: bytes) -> list[bytes]:
-        *ends, rest = data.split(b"\n")
-        lines = []
-        for end in ends:
-            self._add(end)
-            lines.append(bytes(self._partial))
-            self._partial.clear()
-        self._add(rest)
+        lines, start = [], 0
+        # `find` is many times faster than `split` on a line as long as a picture.
+        while (end := data.find(b"\n", start)) >= 0:
+            line, start = data[start:end], end + 1
+            if self._partial or len(line) > self._limit:
+                self._add(line)
+                line = bytes(self._partial)
+                self._partial.clear()
+            lines.append(line)
+        self._add(data[start:])
         return lines
 
     def _add(self, data: bytes) -> None:

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import socket
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +26,11 @@ Handler = Callable[[dict[str, Any], Progress], Awaitable[Any]]
 log = logging.getLogger(__name__)
 
 
+def widen(writer: asyncio.StreamWriter) -> None:
+    """Let a picture pass in one write, as far as the kernel's limit allows."""
+    writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+
+
 def _send(writer: asyncio.StreamWriter, **message: Any) -> None:
     if not writer.is_closing():
         writer.write(to_json(message) + b"\n")
@@ -39,6 +45,7 @@ async def _receive(reader: asyncio.StreamReader) -> Any:
 async def serve(listener: Any, handlers: Mapping[str, Handler]) -> asyncio.Server:
     async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         running: dict[int, asyncio.Task[None]] = {}
+        widen(writer)
 
         def start(request: dict[str, Any]) -> None:
             task = running[request["id"]] = asyncio.create_task(_answer(writer, handlers, request))
