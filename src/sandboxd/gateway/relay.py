@@ -35,6 +35,8 @@ class Relay:
 
     def run(self) -> None:
         os.set_blocking(1, True)
+        # Once it has freed a block this large, malloc reuses its pages. Else each picture faults in new ones.
+        bytes(2 * _CHUNK)
         self._poll.register(0, select.POLLIN)
         self._poll.register(1, 0)
         # Our stdin stays open if the client dies while a child of its own has inherited the pipe.

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import functools
 import os
 import signal
 from collections.abc import Callable
@@ -104,4 +105,9 @@ def _started_by_the_bus(pid: int) -> bool:
 def _content_block(part: str | Picture) -> dict[str, str]:
     if isinstance(part, str):
         return {"type": "text", "text": part.encode(errors="replace").decode()}
-    return {"type": "image", "data": base64.b64encode(part.data).decode(), "mimeType": part.mime_type}
+    return {"type": "image", "data": _base64(part.data), "mimeType": part.mime_type}
+
+
+@functools.lru_cache(maxsize=1)
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
