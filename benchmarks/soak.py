@@ -123,9 +123,10 @@ def soak(host, cycles, first_seed):
         print(f"Daemon: {fds} descriptors, {memory / 2**20:.1f} MiB. {dict(struck)}", flush=True)
         return fds, memory
 
-    (fds, memory), *_, (last_fds, last_memory) = [phase(cycles // 5, ENDINGS) for _ in range(5)]
-    assert last_fds <= fds + 1, "the daemon's descriptors grew"
-    assert last_memory <= memory + ALLOWED_GROWTH, "the daemon's memory grew"
+    fds, memory = zip(*(phase(cycles // 5, ENDINGS) for _ in range(5)), strict=True)
+    assert fds[-1] <= fds[0] + 1, "the daemon's descriptors grew"
+    # Garbage that awaits the collector comes and goes, so compare the floors.
+    assert min(memory[-2:]) <= min(memory[:2]) + ALLOWED_GROWTH, "the daemon's memory grew"
     print("Now the daemon is killed too.")
     phase(cycles // 10, (*ENDINGS, "daemon"))
     fill(host)
