@@ -68,7 +68,10 @@ def cycle(host, seed, endings):
             strike(host, client, name, ending)
         if ending not in ("close", "client"):
             # A call may meet the dying desktop, or a dying daemon, and is then told so.
-            assert any(client.try_call("screenshot").images for _ in range(4)), f"{name} did not recover"
+            errors = []
+            while not (reply := client.try_call("screenshot")).images:
+                errors.append(reply.text)
+                assert len(errors) < 4, f"{name} did not recover from the end of {ending}: {errors}"
     finally:
         client.close()
         host.clients.remove(client)
