@@ -78,8 +78,9 @@ async def _lead(
     apps = environment.of_apps(spec.environment, display, paths, spec.identity.home)
     stack = Stack(spec, paths, Spawner(apps, Path("/"), log.write))
     session = await stack.start(privilege)
-    computer = await Computer.open(session)
-    await supervision.start(computer, stack.backend)
+    async with stack.blaming_the_dead():
+        computer = await Computer.open(session)
+        await supervision.start(computer, stack.backend)
     service = Service(spec, session, computer, supervision, request_stop)
     stack.supervise(computer.notify, request_stop)
     await rpc.serve(calls, service.handlers())

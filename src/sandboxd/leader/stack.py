@@ -1,10 +1,11 @@
 """Bringing up a desktop's programs in order, and repairing or giving up when one dies."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any
 
 from sandboxd.desktop import buses, parts, wm, xserver
@@ -54,12 +55,9 @@ class Stack:
         self._bus = await buses.start_bus(spawner, spec.settings, paths)
         starting_registry = asyncio.ensure_future(buses.start_registry(spawner, spec.settings, paths))
         await self._x.ready()
-        try:
+        async with self.blaming_the_dead():
             self._wm = await starting_wm
             self._registry = await starting_registry
-        except StartFailed:
-            await _blame_if_dead({self._x.part: self._x.program, parts.DBUS: self._bus})
-            raise
         self._session = Session(
             display=display,
             bus_address=spawner.environment["DBUS_SESSION_BUS_ADDRESS"],
@@ -71,6 +69,20 @@ class Stack:
             service_pids={program.pid for program in (self._x.program, self._bus, self._wm, self._registry)},
         )
         return self._session
+
+    @contextlib.asynccontextmanager
+    async def blaming_the_dead(self) -> AsyncIterator[None]:
+        """A client fails when its server dies, and then the server is the one to name."""
+        try:
+            yield
+        except Exception:
+            servers = {self._x.part: self._x.program, parts.DBUS: self._bus}
+            endings = [asyncio.ensure_future(program.wait()) for program in servers.values()]
+            await asyncio.wait(endings, timeout=_NOTICE_LAG, return_when=asyncio.FIRST_COMPLETED)
+            for part, program in servers.items():
+                if program.status is not None:
+                    raise part.failure(describe_exit(program.status), program.output()) from None
+            raise
 
     def supervise(self, notify: Callable[[str], None], stop: Callable[[Result], None]) -> None:
         async def essential(ending: Awaitable[object], result: Result) -> None:
@@ -105,11 +117,3 @@ class Stack:
         if self._x.window:
             watches.append(essential(self._x.window.closed(), Result.WINDOW_CLOSED))
         self._tasks = [asyncio.create_task(watch) for watch in watches]
-
-
-async def _blame_if_dead(servers: Mapping[parts.Part, Program]) -> None:
-    endings = [asyncio.ensure_future(program.wait()) for program in servers.values()]
-    await asyncio.wait(endings, timeout=_NOTICE_LAG, return_when=asyncio.FIRST_COMPLETED)
-    for part, program in servers.items():
-        if program.status is not None:
-            raise part.failure(describe_exit(program.status), program.output())
