@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pwd
 import select
 import socket
 import subprocess
@@ -115,6 +116,13 @@ def _through_system_instance() -> None:
 
 
 def _embedded() -> str:
+    try:
+        pwd.getpwuid(os.getuid())
+    except KeyError:
+        raise StartFailed(
+            f"The uid {os.getuid()} has no account, and dbus-daemon serves nobody without one.",
+            f"Add one with `useradd --uid {os.getuid()} NAME`, or mount an /etc/passwd that has it.",
+        ) from None
     log = Path(runtime.daemon_file("daemon.log"))
     with log.open("w") as errors:
         # The shell leaves at once, so the daemon is no child of this client and is not killed along with it.

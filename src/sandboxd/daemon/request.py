@@ -141,8 +141,11 @@ def _is_utf8(text: str) -> bool:
 def _workspace(given: str) -> Path | None:
     if not given:
         return None
-    if not (os.path.isabs(given) and os.path.isdir(given) and _is_utf8(given)):
-        raise InvalidArgs(f"The workspace {given!r:.300} is not the absolute, UTF-8 path of a folder.")
+    if not (os.path.isabs(given) and os.path.isdir(given) and os.access(given, os.X_OK) and _is_utf8(given)):
+        raise InvalidArgs(
+            f"The workspace {given!r:.300} is not the absolute, UTF-8 path of a folder that you can enter.",
+            "Start from another folder.",
+        )
     return Path(given).resolve()
 
 
@@ -152,7 +155,7 @@ def _ways_into_the_session(environment: Mapping[str, str]) -> Iterator[str]:
     yield from (runtime.runtime_dir(), f"/run/user/{uid}", f"/tmp/sandboxd-{uid}", f"/tmp/tmux-{uid}")
     # On the system bus, the system instance would start an unconfined process for it.
     yield "/run/dbus"
-    yield from ("/tmp/.ICE-unix", *glob.glob("/tmp/ssh-*"))
+    yield from ("/tmp/.ICE-unix", *glob.glob("/tmp/ssh-*"), *glob.glob(f"/tmp/sandboxd-{uid}-*"))
     yield from (str(paths.home(environment) / name) for name in (".Xauthority", ".cache/at-spi"))
     for variable in (
         "XDG_RUNTIME_DIR",

@@ -133,8 +133,11 @@ class Relay:
     def _hello(self) -> bytes:
         fields = [b"env:%s=%s" % pair for pair in os.environb.items()]
         fields += [b"note:%s=%s" % pair for pair in self._notes.items()]
-        if os.path.isdir(folder := os.readlink(b"/proc/self/cwd")):
-            fields.append(b"relay:cwd=" + folder)
+        try:
+            if os.access(folder := os.getcwdb(), os.X_OK):
+                fields.append(b"relay:cwd=" + folder)
+        except OSError:
+            pass  # It was deleted. Apps then start in their HOME.
         if self._sandbox is not None:
             fields.append(b"relay:sandbox=" + os.fsencode(self._sandbox))
         return wire.hello(fields)

@@ -10,7 +10,7 @@ import stat
 from pathlib import Path
 
 from sandboxd.desktop import display
-from sandboxd.errors import SandboxExists
+from sandboxd.errors import SandboxExists, StartFailed
 from sandboxd.leader.spec import Identity
 from sandboxd.paths import SandboxPaths
 
@@ -19,8 +19,14 @@ def prepare(identity: Identity, paths: SandboxPaths) -> None:
     """Make the private folders. A profile stays locked until this process and its children have gone."""
     paths.inside.mkdir(0o700)
     paths.tmp.mkdir(0o700)
-    identity.home.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
-    identity.home.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        identity.home.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
+        identity.home.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StartFailed(
+            f"Cannot make the sandbox's home folder {identity.home}: {error.strerror}.",
+            "Start the daemon with XDG_DATA_HOME set to a folder that you can write to.",
+        ) from None
     if identity.profile:
         try:
             fcntl.flock(os.open(identity.home, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -50,7 +56,7 @@ def _remove_dead_office_sockets() -> None:
 
 
 def _tidy_home(home: Path) -> None:
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
         for entry in list(os.scandir(home)):
             if entry.is_dir(follow_symlinks=False):
                 if entry.name.startswith("."):

@@ -23,8 +23,11 @@ def children_of(pid: int) -> list[int]:
     found: list[int] = []
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         for task in os.listdir(f"/proc/{pid}/task"):
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                found += map(int, Path(f"/proc/{pid}/task/{task}/children").read_bytes().split())
+            with (
+                contextlib.suppress(FileNotFoundError, ProcessLookupError),
+                open(f"/proc/{pid}/task/{task}/children", "rb", buffering=0) as children,
+            ):
+                found += map(int, children.read().split())
     return found
 
 
@@ -140,10 +143,12 @@ class Spawner:
 
         Raises OSError if it cannot be run.
         """
+        # The workspace may have been deleted since the sandbox started.
+        folder = cwd or (self.cwd if os.path.isdir(self.cwd) else self.environment.get("HOME"))
         process = subprocess.Popen(
             argv,
             env=self.environment if environment is None else environment,
-            cwd=cwd or self.cwd,
+            cwd=folder,
             stdin=stdio[0],
             stdout=stdio[1],
             stderr=stdio[2],
