@@ -107,6 +107,12 @@ def test_what_was_typed_is_masked_when_it_comes_back_whole_or_cut(typed, length)
     assert redactor.mask(f"* {typed[:length]} - x{typed}y", 200) == f"* {MASK} - {MASK}"
 
 
+def test_typed_text_is_masked_however_it_was_sent():
+    redactor = Redactor()
+    Aims(Refs(), redactor).describe("act_sequence", {"steps": '[{"op": "type", "value": "hunter22"}]'})
+    assert redactor.mask("hunter22", 200) == MASK
+
+
 @pytest.mark.parametrize(
     ("combo", "shown"),
     [

@@ -166,6 +166,17 @@ def test_the_listing_is_small_flat_and_annotated(agent):
         ("set_value", {"ref": 1, "value": True}, {"value": "true"}),
         ("type_text", {"text": ""}, {"text": ""}),
         ("manage_window", {"action": "Side by side"}, {"action": "side_by_side"}),
+        ("manage_window", {"action": "close", "title": "Notes"}, {"title_contains": "Notes"}),
+        ("manage_window", {"action": "close", "id": 7}, {"window_id": "7"}),
+        ("press_key", {"key": "End"}, {"combo": "End"}),
+        ("type_text", {"text": "", "value": "a"}, {"text": "a"}),
+        ("type_text", {"text": "[1]", "value": "a"}, {"text": "[1]"}),
+        ("click", {"role": "button", "value": "a"}, {"text": None}),
+        ("click", {"x": "10.6", "y": 1, "modifiers": '["ctrl"]'}, {"x": 11, "modifiers": ["ctrl"]}),
+        ("click", {"menu": '["File", "Save"]'}, {"menu": ["File", "Save"]}),
+        ("click", {"menu": "[Draft] > Save"}, {"menu": "[Draft] > Save"}),
+        ("screenshot", {"region": "[0, 0, 9, 9]"}, {"region": [0, 0, 9, 9]}),
+        ("act_sequence", {"steps": '[{"op": "sleep"}]'}, {"steps": [{"op": "sleep"}]}),
     ],
 )
 def test_values_as_models_write_them(name, given, understood):
@@ -189,6 +200,17 @@ def test_values_as_models_write_them(name, given, understood):
 def test_bad_arguments_name_the_fault(name, given, fault):
     with pytest.raises(ToolError, match=fault):
         TOOLS[name].parse(given)
+
+
+def test_an_ignored_argument_is_named(agent):
+    assert agent.call("list_windows", wait_for_previous=True, app=None).texts == ["[]"]
+    assert agent.call("list_windows", app="xterm").texts == [
+        "⚠️ list_windows ignored 'app'. Its parameters are limit.",
+        "[]",
+    ]
+    steps = agent.call("act_sequence", steps=[{"op": "sleep", "ms": 9}, {"op": "list_windows"}]).json["steps"]
+    assert "sleep ignored 'ms'" in steps[0]["message"]
+    assert steps[1]["message"] == "[]"
 
 
 def loaded_by(module):

@@ -34,9 +34,10 @@ class Aims:
 
     def describe(self, tool: str, arguments: Mapping[str, Any]) -> str:
         """The arguments have not been checked yet, so they may be of any shape."""
+        arguments = _as_meant(tool, arguments)
         given = arguments.get("steps") if tool == "act_sequence" else None
         steps = (
-            [(_tool_of(step), step) for step in given if isinstance(step, dict)]
+            [(_tool_of(step), _as_meant(_tool_of(step), step)) for step in given if isinstance(step, dict)]
             if isinstance(given, list)
             else []
         )
@@ -83,6 +84,10 @@ class Aims:
             return f'{thing.role} "{name}"' if name else f"{thing.role} [{ref}]"
         # What OCR read may be the content of a field.
         return f"text at {thing.rect.centre}" if isinstance(thing, TextBlock) else f"[{ref}]"
+
+
+def _as_meant(tool: str, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    return TOOLS[tool].arguments.as_meant(given) if tool in TOOLS else given
 
 
 def _tool_of(step: Mapping[str, Any]) -> str:

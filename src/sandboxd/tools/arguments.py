@@ -1,6 +1,9 @@
 """The arguments of every tool. A field's docstring is what a model reads about it."""
 
+import contextlib
+import json
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -10,6 +13,18 @@ MAX_STEPS = 50
 MAX_TYPED = 1_000_000
 
 _BUTTON_NAMES = ("left", "middle", "right")
+_OTHER_NAMES = {"title": "title_contains", "id": "window_id", "key": "combo", "value": "text"}
+"""What replies and other tools call these. Passed over, a target would widen to the active window."""
+_LISTS = ("steps", "region", "modifiers", "menu")
+_CLIENTS_OWN = ("wait_for_previous",)
+
+
+def _decoded(value: object) -> object:
+    """Some models and clients send a list as the text of its JSON."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _word(value: object) -> object:
@@ -34,6 +49,9 @@ def _listed(value: object) -> object:
 
 def _rounded(value: object) -> object:
     """A point worked out from a scaled picture is seldom whole."""
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            value = float(value)
     return round(value) if isinstance(value, float) and abs(value) < 1e9 else value
 
 
@@ -59,15 +77,36 @@ class Arguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_blanks(cls, given: Any) -> Any:
-        """Some models fill each optional parameter, with null or with nothing."""
-        if not isinstance(given, dict):
-            return given
+    def _tidy(cls, given: Any) -> Any:
+        return cls.as_meant(given) if isinstance(given, dict) else given
+
+    @classmethod
+    def as_meant(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Under their own names and with lists decoded, but not checked."""
+        meant = {name: _decoded(value) if name in _LISTS else value for name, value in given.items()}
+        meant |= {own: given[other] for other, own in cls._stand_ins(given).items()}
+        # Some models fill each optional parameter, with null or with nothing.
         return {
             name: value
-            for name, value in given.items()
+            for name, value in meant.items()
             if value is not None and (value not in ("", []) or cls._may_be_empty(name))
         }
+
+    @classmethod
+    def _stand_ins(cls, given: Mapping[str, Any]) -> dict[str, str]:
+        return {
+            other: own
+            for other, own in _OTHER_NAMES.items()
+            if given.get(other) is not None and given.get(own) in (None, "")
+            if own in cls.model_fields and other not in cls.model_fields
+            if own != "text" or cls in (TypeText, Clipboard)  # Elsewhere `text` names a target.
+        }
+
+    @classmethod
+    def ignored(cls, given: Mapping[str, Any]) -> list[str]:
+        """The names that were given a value and mean nothing here."""
+        known = {*cls.model_fields, *cls._stand_ins(given), *_CLIENTS_OWN}
+        return [name for name, value in given.items() if name not in known and value not in (None, "", [])]
 
     @classmethod
     def _may_be_empty(cls, name: str) -> bool:

@@ -1,5 +1,6 @@
 """The tools' names, descriptions and schemas. Importing this loads nothing that drives a desktop."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,8 +67,16 @@ class Tool:
             ]
             raise ToolError(
                 f"Bad arguments for {self.name}: {'; '.join(faults)}.",
-                f"Its parameters are {', '.join(self.schema()['properties']) or 'none'}.",
+                self._parameters(),
             ) from None
+
+    def remarks(self, given: Mapping[str, Any]) -> list[str]:
+        """Without this, a caller would believe that a misnamed argument had its effect."""
+        names = ", ".join(repr(name[:40]) for name in self.arguments.ignored(given)[:8])
+        return [f"⚠️ {self.name} ignored {names}. {self._parameters()}"] if names else []
+
+    def _parameters(self) -> str:
+        return f"Its parameters are {', '.join(self.schema()['properties']) or 'none'}."
 
     def schema(self) -> dict[str, Any]:
         """Flat JSON Schema, with no unions or references: several clients drop or rewrite those."""

@@ -39,5 +39,8 @@ async def _run(context: Call, name: str, arguments: Mapping[str, Any]) -> Reply:
     given = TOOLS[name].parse(arguments)
     await context.computer.x.connection.check()
     if isinstance(given, ActSequence):
-        return await sequence.run(context, given)
-    return Reply(await handlers.run(context, name, given))
+        reply = await sequence.run(context, given)
+    else:
+        reply = Reply(await handlers.run(context, name, given))
+    reply.content[:0] = TOOLS[name].remarks(arguments)
+    return reply

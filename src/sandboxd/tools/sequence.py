@@ -32,6 +32,7 @@ class _Step(NamedTuple):
     op: str
     tool: str
     given: arguments.Arguments
+    remarks: list[str]
 
 
 async def run(call: Call, given: arguments.ActSequence) -> Reply:
@@ -57,6 +58,7 @@ async def run(call: Call, given: arguments.ActSequence) -> Reply:
                 message = str(error)
             except TimeoutError:
                 message, is_late = f"The sequence ran out of its {DEADLINE:g} s. Split it up.", True
+            message = "\n".join([message, *step.remarks])
             results.append({"i": index, "op": step.op, "ok": ok, "message": message})
             summary["ok"] &= ok
             if is_late or (not ok and given.stop_on_error):
@@ -92,6 +94,7 @@ def _parse(call: Call, raw: dict[str, Any]) -> _Step:
     if name not in _STEP_TOOLS:
         raise ToolError(f"Unknown op {op[:40]!r}.", f"The ops are {', '.join(OPS)}.")
     fields = _STEP_DEFAULTS.get(op, {}) | raw
+    del fields["op"]
     has_point = fields.get("x") is not None and fields.get("y") is not None
     if name == "click" and has_point:
         fields |= {"ref": None, "text": None, "role": None}
@@ -114,7 +117,7 @@ def _parse(call: Call, raw: dict[str, Any]) -> _Step:
     for x, y in (("x", "y"), ("from_x", "from_y"), ("to_x", "to_y")):
         if name != "manage_window" and values.get(x) is not None:
             call.computer.input.check_point(values[x], values[y])
-    return _Step(op, name, given)
+    return _Step(op, name, given, _STEP_TOOLS[name].remarks(fields))
 
 
 def _split(content: Content) -> tuple[str, Content]:
