@@ -9,6 +9,8 @@ from sandboxd.x11.connection import Connection
 
 BUTTONS = {"left": 1, "middle": 2, "right": 3}
 WHEEL = {"up": 4, "down": 5, "left": 6, "right": 7}
+_BETWEEN_CLICKS_MS = 3
+"""Chromium counts no double click if both presses have the same time stamp."""
 
 
 class Pointer:
@@ -20,8 +22,9 @@ class Pointer:
         self._x.display.flush()
 
     def click(self, button: int, count: int = 1) -> None:
-        for _ in range(count):
-            self._x.display.xtest_fake_input(X.ButtonPress, button)
+        for done in range(count):
+            delay = _BETWEEN_CLICKS_MS if done and button in BUTTONS.values() else 0
+            self._x.display.xtest_fake_input(X.ButtonPress, button, time=delay)
             self._x.display.xtest_fake_input(X.ButtonRelease, button)
         self._x.sync()
 
