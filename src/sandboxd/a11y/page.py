@@ -47,6 +47,10 @@ async def pages_in(frame: Node) -> list[Node]:
     return pages
 
 
+async def shows_dialog(frame: Node) -> bool:
+    return bool(await facts.ask(frame, protocol.matches(State.SHOWING, frozenset({"dialog"}), 1)))
+
+
 async def _listed(root: Node, states: int, only: frozenset[str]) -> AsyncIterator[list[Node]]:
     """In document order, a chunk at a time: the time that ATK takes grows with the square of a list."""
     seen: set[str] = set()

@@ -125,6 +125,11 @@ def matches(states: int, roles: frozenset[str], limit: int, after: str | None = 
     return method("Collection.GetMatches", "(aiia{ss}iaiiasib)uib", rule, _DOCUMENT_ORDER, limit, True)
 
 
+def scroll_to_point(x: int, y: int) -> Call:
+    """Bring a node's top-left corner to a point on the screen."""
+    return method("Component.ScrollToPoint", "uii", SCREEN, x, y)
+
+
 def child_at(index: int) -> Call:
     return method("Accessible.GetChildAtIndex", "i", index)
 

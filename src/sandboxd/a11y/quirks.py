@@ -69,6 +69,12 @@ class Toolkit:
     hides_file_dialogs: bool = False
     """Its file dialog has no tree, and Return cancels it."""
 
+    guesses_hits: bool = False
+    """Its first answer about what is at a point is a guess. The page's own comes a moment later."""
+
+    placed_by_pointer: bool = False
+    """Once a window has been placed, rectangles lack the height of its menu bar until the pointer moves in it."""
+
     office: bool = False
     """A sheet claims 2**31 children, so cells are found by position. Collection calls hang the app."""
 
@@ -102,6 +108,7 @@ LIBREOFFICE = Toolkit(
     combo_named_by_value=True,
     selects=True,
     office=True,
+    placed_by_pointer=True,
     sets_numbers=False,
 )
 CHROMIUM = Toolkit(
@@ -109,6 +116,7 @@ CHROMIUM = Toolkit(
     web=True,
     hides_file_dialogs=True,
     sleeps=True,
+    guesses_hits=True,
     stale_numbers=True,
     sets_text=False,
     sets_numbers=False,
@@ -154,6 +162,12 @@ def is_popover(name: str) -> bool:
 def unpadded(text: str) -> str:
     """Firefox follows each character beyond U+FFFF with U+FEFF, to count as UTF-16 does."""
     return _PADDED.sub(r"\1", text) if "\ufeff" in text else text
+
+
+def formula(escaped: str) -> tuple[str, bool]:
+    """A cell's formula, and whether it is whole: LibreOffice cuts it after the backslash before a colon."""
+    text = re.sub(r"\\(.?)", r"\1", escaped, flags=re.DOTALL)
+    return "=" + text.removeprefix("="), (len(escaped) - len(escaped.rstrip("\\"))) % 2 == 0
 
 
 def is_text_run(role: str, interfaces: frozenset[str]) -> bool:

@@ -41,7 +41,7 @@ class Clicks:
         self._targets = targets
         self._x = x
         self._input = keys
-        self._pointing = Pointing(x, keys)
+        self._pointing = Pointing(views, x, keys)
 
     async def ready(self, target: Target) -> tuple[Placed, Rect]:
         """The element, in view and able to take input, and what can be seen of it."""
@@ -67,7 +67,7 @@ class Clicks:
             return await self._named_action(node, label, action)
         if is_plain:
             return await self.press(node, label, place)
-        return await self._point(label, place, button, modifiers, count)
+        return await self._point_at(node, label, place, button, modifiers, count)
 
     async def press(self, node: Node, label: str, place: Rect) -> Outcome:
         """A plain click on an element that is ready for it."""
@@ -82,7 +82,7 @@ class Clicks:
             index = next((names.index(name) for name in _CLICK_ACTIONS if name in names), None)
             if index is not None and await node.app.act(node.path, protocol.do_action(index)):
                 return Outcome("element", f"Clicked {label}.")
-        return await self._point(label, _face(node, place), 1, (), 1)
+        return await self._point_at(node, label, place, 1, (), 1)
 
     async def click_menu(self, path: str | Sequence[str], app: str | None) -> Outcome:
         """Each menu is opened as a person would, since apps fill and update them only then."""
@@ -177,6 +177,14 @@ class Clicks:
                 f"{label} declined the action {offered[fitting[0]]}.", "Click it without `action`."
             )
         return Outcome("element", f"Did {offered[fitting[0]]} on {label}.")
+
+    async def _point_at(
+        self, node: Node, label: str, place: Rect, button: int, modifiers: Sequence[str], count: int
+    ) -> Outcome:
+        place, is_covered = await self._pointing.uncover(node, place)
+        outcome = await self._point(label, _face(node, place), button, modifiers, count)
+        doubt = "\n⚠️ Something else lies over it there, and may have taken the click." * is_covered
+        return outcome._replace(message=outcome.message + doubt)
 
     async def _point(
         self, label: str, place: Rect, button: int, modifiers: Sequence[str], count: int

@@ -49,7 +49,7 @@ class Outline:
             )
             is_value = node.role == "combo box" and shown == node.text
             body = node.role + (f" | {shown}" if shown and not is_value else "") + wording.value_part(node)
-            body += _braces(wording.flags(node, is_control=control))
+            body += _loose_text(node) + _braces(wording.flags(node, is_control=control))
             has_ref = is_root or control or node.role in _SCOPES or shown != caption
             has_ref |= node.role in roles.LAYOUT and bool(node.states & State.FOCUSABLE)
             self.lines.append(Line(node, depth, body, has_ref))
@@ -111,6 +111,16 @@ class Outline:
                 yield from (
                     (n, depth, text) for n in cell.children if n.role not in roles.CELLS or _is_switch(n)
                 )
+
+
+def _loose_text(node: Node) -> str:
+    """What stands right in a named page or block, in no paragraph that would get a line."""
+    if not node.app.toolkit.web or not node.title or wording.holds_value(node) or node.role in roles.CONTROLS:
+        return ""
+    if wording.one_line(node.text or "") in wording.one_line(node.title):
+        return ""
+    text = wording.one_line(wording.flowed_text(node))
+    return "" if text in wording.one_line(node.title) else f" = {wording.quote(text)}"
 
 
 def _in_reading_order(node: Node) -> list[Node]:

@@ -5,12 +5,14 @@ from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
 from sandboxd.computer.elements import wording
 from sandboxd.computer.elements.targets import Placed, attempts, closed_menus
+from sandboxd.computer.elements.views import Views
 from sandboxd.computer.input import Input
 from sandboxd.errors import ToolError
 from sandboxd.model import Rect
 from sandboxd.x11.client import XClient
 
 _SCROLL_PATIENCE = 2.0
+_COVER_PATIENCE = 0.15
 _SCROLL_STEPS = 40
 _ROWS_A_NOTCH = 3
 
@@ -56,7 +58,8 @@ def _scrolls(node: Node) -> bool:
 
 
 class Pointing:
-    def __init__(self, x: XClient, keys: Input) -> None:
+    def __init__(self, views: Views, x: XClient, keys: Input) -> None:
+        self._views = views
         self._x = x
         self._input = keys
 
@@ -66,6 +69,7 @@ class Pointing:
         if window.kind != "popup" and window != self._x.windows.active():
             await self._x.windows.activate(window.id)
             await self._input.settle()
+        await self._views.orient(node.app, window)
         part = await visible_part(node)
         if not part or (node.rect and 2 * part.h < min(node.rect.h, 40)):
             if path := closed_menus(node):
@@ -80,12 +84,43 @@ class Pointing:
             )
         return part
 
+    async def uncover(self, node: Node, place: Rect) -> tuple[Rect, bool]:
+        """Scroll a page's element out from under a fixed bar. Its place then, and whether it is still covered."""
+        pages = [above for above in node.ancestors() if above.role == "document web"]
+        if not pages or not await self._is_covered(node, pages[-1], place):
+            return place, False
+        if area := await visible_part(pages[-1]):
+            await node.app.act(node.path, protocol.scroll_to_point(place.x, area.centre[1] - place.h // 2))
+            await self._input.settle(quiet=0.05, cap=0.3)
+            place = await self._at_rest(node) or place
+        return place, await self._is_covered(node, pages[-1], place)
+
+    async def _is_covered(self, node: Node, page: Node, place: Rect) -> bool:
+        around = {above.path for above in node.ancestors()}
+        call = facts.at_point(page, "GetAccessibleAtPoint", *place.centre)
+        if node.app.toolkit.guesses_hits:
+            await facts.ask(page, call)
+            await self._input.settle()
+        async for _ in attempts(self._x, _COVER_PATIENCE):
+            path = facts.path_in(node.app, await facts.ask(page, call))
+            if not path or path in around:
+                return False
+            while path and path not in around and path != protocol.ROOT:
+                if path == node.path:
+                    return False
+                path = facts.path_in(node.app, (await node.app.ask_one(path, protocol.PARENT))[0])
+        return True
+
     async def _scroll_to(self, node: Node) -> Rect | None:
         if not node.states & State.VISIBLE and node.role not in roles.ITEMS:
             return None
         toolkit = node.app.toolkit
         if node.cell or (node.role in roles.CELLS and toolkit.focus_scrolls):
             moved = await node.app.act(node.path, protocol.GRAB_FOCUS)
+            if moved and node.cell:  # A sheet follows its cursor only when a key moves it.
+                for combo in ("Down", "Up"):
+                    await self._input.press(combo)
+                await self._input.settle()
         else:
             moved = (toolkit.web or toolkit.office) and await node.app.act(node.path, protocol.SCROLL_TO)
         if moved:

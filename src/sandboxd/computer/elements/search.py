@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from sandboxd.a11y import content, facts, protocol, roles, sheet
+from sandboxd.a11y import content, facts, protocol, quirks, roles, sheet
 from sandboxd.a11y.app import Unresponsive
 from sandboxd.a11y.depth import Depth
 from sandboxd.a11y.node import Node
@@ -253,13 +253,20 @@ async def whole_text(node: Node) -> str | None:
     return "\n".join(lines) if lines else None
 
 
+def _formula(escaped: str) -> str:
+    text, is_whole = quirks.formula(escaped)
+    if is_whole:
+        return f"formula={wording.quote(text)}"
+    return f"formula starts with {wording.quote(text)}; for all of it, click the cell and use get_screen_text"
+
+
 async def _extras(node: Node) -> list[str]:
     extras = []
     description, attributes = await node.app.ask_one(node.path, protocol.DESCRIPTION, protocol.ATTRIBUTES)
     if description and description != node.title:
         extras.append(f"description={wording.quote(description)}")
     if formula := (attributes or {}).get("Formula"):
-        extras.append(f"formula={wording.quote('=' + formula.replace(chr(92), '').removeprefix('='))}")
+        extras.append(_formula(formula))
     if node.role in roles.RANGES and "Value" in node.interfaces:
         ends = await node.app.ask_one(node.path, protocol.MINIMUM, protocol.MAXIMUM)
         if None not in ends:

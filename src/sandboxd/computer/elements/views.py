@@ -18,6 +18,7 @@ from sandboxd.x11.windows import Window
 
 _SLACK = 80
 """By how many pixels, over all sides, a toolkit's idea of a window may differ from the X server's."""
+_TO_ORIENT = 0.5
 _Pair = Callable[[App, int | None], Awaitable[dict[int, Node]]]
 
 
@@ -33,6 +34,8 @@ class View:
     cut: bool = False
     pages: list[Node] = field(default_factory=list)
     """A browser's pages, whether or not the reading took them in."""
+    has_dialog: bool = False
+    """Whether a dialog within the window stands in for the page, as while a script's alert is open."""
 
     @property
     def roots(self) -> list[Node]:
@@ -61,6 +64,8 @@ class View:
         if self.fault:
             return [self.fault]
         doubts = [f"{self.window} is too large, and was cut short: narrow it or scroll."] * self.cut
+        if self.has_dialog:
+            return [*doubts, f"A dialog hides the page in {self.window}: answer it first."]
         return doubts + [f"The page in {self.window} is still loading: use wait_for."] * self.is_loading
 
     def nodes(self) -> list[Node]:
@@ -86,6 +91,19 @@ class Views:
     def __init__(self, accessibility: Accessibility, x: XClient) -> None:
         self._accessibility = accessibility
         self._x = x
+        self._oriented: tuple[int, float] | None = None
+
+    async def orient(self, app: App, window: Window) -> None:
+        """Let an app learn where its window is, if it needs the pointer for that."""
+        windows = self._x.windows
+        if not app.toolkit.placed_by_pointer or self._oriented == (window.id, windows.changed_at):
+            return
+        if window.kind == "normal" and window == windows.active() and not windows.popups():
+            self._oriented = window.id, windows.changed_at
+            x, y = (window.rect.clip(self._x.screen.rect) or window.rect).centre
+            for step in (1, 0):
+                self._x.pointer.move(x + step, y)
+                await windows.ping(window, _TO_ORIENT)
 
     async def windows(self, app: str | None = None) -> list[Window]:
         """All windows or one app's: the active one, then those that show, newest first."""
@@ -118,6 +136,7 @@ class Views:
             if view.frame:
                 view.cut = await fill(view.frame, depth)
                 view.pages = await page.pages_in(view.frame) if view.is_web else []
+                view.has_dialog = view.lacks_page and await page.shows_dialog(view.frame)
                 within = {node.path for node in view.frame.subtree()} if view.popups else set()
                 view.popups = [popup for popup in view.popups if popup.path not in within]
                 for popup in view.popups:
@@ -143,6 +162,7 @@ class Views:
                 continue
             frame = paired.get(window.id)
             if frame and (own or frame.name == window.title):
+                await self.orient(app, window)
                 is_active = window == self._x.windows.active()
                 popups = [paired[p.id] for p in self._x.windows.popups() if is_active and p.id in paired]
                 return View(window, frame, popups[::-1])
