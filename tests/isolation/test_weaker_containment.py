@@ -1,12 +1,13 @@
 """Machines that deny namespaces: the guarantee that is left, and the truth about it."""
 
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from tests.rig.desktops import Desktop, titles
-from tests.rig.host import SANDBOXD
+from tests.rig.host import SANDBOXD, alive
 from tests.rig.waiting import until
 
 pytestmark = pytest.mark.parametrize("host", ["systemd", "embedded"], indirect=True)
@@ -69,3 +70,20 @@ def test_any_single_death_still_reclaims_everything_with_no_daemon(host):
     for victim, (client, desktop) in sandboxes.items():
         victims[victim](client, desktop).kill()
         desktop.assert_ends(files=victim != "keeper")
+
+
+def test_keeper_and_leader_killed_together_leave_what_the_manual_says(host):
+    client = host.connect()
+    assert titles(client) == []
+    desktop = Desktop.of(host, client)
+    desktop.run_unruly_apps(client)
+    family = desktop.keeper.children(recursive=True)
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        desktop.leader.send_signal(number)
+        desktop.keeper.send_signal(number)
+    until(lambda: not host.sandboxes())
+    if not host.systemd:
+        until(lambda: {each.name() for each in family if alive(each)} <= {"sleep"})
+        for survivor in filter(alive, family):
+            survivor.kill()
+    until(lambda: not any(map(alive, family)))

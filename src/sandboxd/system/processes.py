@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from sandboxd.system import linux
+
 _TAIL_BYTES = 4096
 _PIPE_BYTES = 1 << 16
 
@@ -154,6 +156,8 @@ class Spawner:
             stderr=stdio[2],
             pass_fds=pass_fds,
             start_new_session=True,
+            # Only PID 1 takes its children along unasked. Asking costs a full fork.
+            preexec_fn=None if os.getpid() == 1 else lambda: linux.signal_on_parent_death(signal.SIGKILL),
         )
         program = Program(process, name or os.path.basename(argv[0]), self._log)
         self._running[program.pid] = program
