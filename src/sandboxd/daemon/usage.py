@@ -1,6 +1,7 @@
 """What a sandbox uses: from its cgroup where that keeps count, else process by process."""
 
 import contextlib
+import mmap
 from typing import NamedTuple
 
 import psutil
@@ -33,9 +34,10 @@ def measure(keeper: int, unit: str) -> Usage:
 
 def _memory(pid: int) -> int:
     """Less the files and libraries that sandboxes share. The proportional set would take forty times as long."""
-    with contextlib.suppress(psutil.Error):
-        pages = psutil.Process(pid).memory_info()
-        return int(pages.rss - pages.shared)
+    # psutil takes six times as long, which a list of many sandboxes would show.
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/statm", "rb", buffering=0) as statm:
+        _, resident, shared, *_ = statm.read().split()
+        return (int(resident) - int(shared)) * mmap.PAGESIZE
     return 0
 
 
