@@ -19,6 +19,14 @@ def _settle_stdio() -> None:
 
 def main() -> None:
     _settle_stdio()
+    try:
+        _dispatch()
+    except KeyboardInterrupt:
+        # It came while a command was still loading.
+        sys.exit(130)
+
+
+def _dispatch() -> None:
     # MCP clients wait for these two forms at every start, so they skip loading the command-line library.
     match sys.argv[1:]:
         case ["mcp"] | ["mcp", "--sandbox", _]:
