@@ -151,3 +151,22 @@ def test_another_user_reaches_no_display_or_socket(host):
         [sys.executable, "-c", probe], user=4343, group=4343, capture_output=True, text=True
     )
     assert (stranger.stdout, os.getuid()) == ("[]\n", 0)
+
+
+@pytest.mark.root_only
+@both_levels
+def test_apps_cannot_reach_the_system_bus(host, level):
+    # The rig's /run is its own.
+    folder = Path("/run/dbus")
+    folder.mkdir()
+    address = folder / "system_bus_socket"
+    try:
+        with socket.socket(socket.AF_UNIX) as stand_in:
+            stand_in.bind(str(address))
+            stand_in.listen()
+            host.run("sh", "-c", connects(str(address)))
+            host.cli("create", "box", "--confinement", level)
+            assert succeeding(host, "box", control="true", bus=connects(str(address))) == ["control"]
+    finally:
+        address.unlink()
+        folder.rmdir()
