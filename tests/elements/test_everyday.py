@@ -10,6 +10,9 @@ PAGE = """<!doctype html><title>Shop</title>
 <script>const tell = body => fetch("/", {method: "POST", body})</script>
 Loose <b>words</b> <button onclick="confirm('Sure?')">Ask</button>
 <section aria-label=Status>Wrong password</section>
+<div><span ondblclick="tell('word')">Rename</span></div>
+<p style="width: 22ch; font-family: monospace">Far to the right:
+<a href=# onclick="tell('link'); return false">it wraps</a></p>
 <button style="position: absolute; top: calc(100vh - 60px)" ondblclick="tell('twice')">Low</button>
 <button style="position: fixed; bottom: 5px; left: 600px">Buried</button>
 <div style="position: fixed; inset: auto 0 0; height: 120px; background: gray">Cookies</div>
@@ -25,8 +28,13 @@ def test_a_page_with_loose_text_and_a_fixed_bar(agent, site, browser):
     assert 'Shop = "Loose words"' in tree
     assert 'Status = "Wrong password"' in tree
 
-    assert "⚠️" not in agent.call("click", text="Low", count=2).text
-    assert [body for _, body in until(lambda: site.posts)] == [b"twice"]
+    for told, click in (
+        (b"word", {"text": "Rename", "count": 2}),
+        (b"link", {"text": "it wraps", "modifiers": "ctrl"}),
+        (b"twice", {"text": "Low", "count": 2}),
+    ):
+        assert "⚠️" not in agent.call("click", **click).text
+        assert until(lambda: site.posts).pop()[1] == told
     assert "Something else lies over it" in agent.call("click", text="Buried", count=2).text
 
     if browser == "chromium":

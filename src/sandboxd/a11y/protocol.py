@@ -142,6 +142,10 @@ def text_between(start: int, end: int) -> Call:
     return method("Text.GetText", "ii", start, end)
 
 
+def extents_of_character(offset: int) -> Call:
+    return method("Text.GetCharacterExtents", "iu", offset, SCREEN)
+
+
 def do_action(index: int) -> Call:
     return method("Action.DoAction", "i", index)
 

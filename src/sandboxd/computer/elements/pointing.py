@@ -1,5 +1,7 @@
 """Where an element is on the screen, and bringing it there."""
 
+import re
+
 from sandboxd.a11y import facts, protocol, roles
 from sandboxd.a11y.node import Node
 from sandboxd.a11y.protocol import State
@@ -15,6 +17,7 @@ _SCROLL_PATIENCE = 2.0
 _COVER_PATIENCE = 0.15
 _SCROLL_STEPS = 40
 _ROWS_A_NOTCH = 3
+_RUNNING_TEXT = ("link", "static", "section", "paragraph", "heading")
 
 
 async def visible_part(node: Node) -> Rect | None:
@@ -49,6 +52,15 @@ async def visible_part(node: Node) -> Rect | None:
             else None
         )
     return part
+
+
+async def _on_text(node: Node, place: Rect) -> Rect:
+    """Its first letter: the middle of a link that wraps, or of a wide block, may lie beside its text."""
+    if node.role not in _RUNNING_TEXT or node.editable or "Text" not in node.interfaces:
+        return place
+    letter = re.search(r"\w", await facts.ask(node, protocol.text_between(0, -1)) or "")
+    box = await facts.ask(node, protocol.extents_of_character(letter.start())) if letter else None
+    return (Rect(*box).clip(place) if box else None) or place
 
 
 def _scrolls(node: Node) -> bool:
@@ -87,12 +99,15 @@ class Pointing:
     async def uncover(self, node: Node, place: Rect) -> tuple[Rect, bool]:
         """Scroll a page's element out from under a fixed bar. Its place then, and whether it is still covered."""
         pages = [above for above in node.ancestors() if above.role == "document web"]
-        if not pages or not await self._is_covered(node, pages[-1], place):
+        if not pages:
+            return place, False
+        place = await _on_text(node, place)
+        if not await self._is_covered(node, pages[-1], place):
             return place, False
         if area := await visible_part(pages[-1]):
             await node.app.act(node.path, protocol.scroll_to_point(place.x, area.centre[1] - place.h // 2))
             await self._input.settle(quiet=0.05, cap=0.3)
-            place = await self._at_rest(node) or place
+            place = await _on_text(node, await self._at_rest(node) or place)
         return place, await self._is_covered(node, pages[-1], place)
 
     async def _is_covered(self, node: Node, page: Node, place: Rect) -> bool:
