@@ -153,9 +153,10 @@ def _ways_into_the_session(environment: Mapping[str, str]) -> Iterator[str]:
     """Sockets and cookies through which a program could act as the person."""
     uid = os.getuid()
     yield from (runtime.runtime_dir(), f"/run/user/{uid}", f"/tmp/sandboxd-{uid}", f"/tmp/tmux-{uid}")
+    yield from glob.glob(f"/tmp/sandboxd-{uid}-" + "[0-9a-f]" * 8)
     # On the system bus, the system instance would start an unconfined process for it.
     yield "/run/dbus"
-    yield from ("/tmp/.ICE-unix", *glob.glob("/tmp/ssh-*"), *glob.glob(f"/tmp/sandboxd-{uid}-*"))
+    yield from ("/tmp/.ICE-unix", *glob.glob("/tmp/ssh-*"))
     yield from (str(paths.home(environment) / name) for name in (".Xauthority", ".cache/at-spi"))
     for variable in (
         "XDG_RUNTIME_DIR",
