@@ -85,7 +85,7 @@ def test_the_journal_has_the_name_as_a_field_and_systemctl_shows_the_calls(host)
 
     def journal():
         lines = host.run("journalctl", "-q", "--all", "--output=json", f"SANDBOX={name}").stdout.splitlines()
-        return {entry["_SYSTEMD_USER_UNIT"]: entry["MESSAGE"] for entry in map(json.loads, lines)}
+        return {entry["USER_UNIT"]: entry["MESSAGE"] for entry in map(json.loads, lines)}
 
     unit = host.sandboxes()[name]["Unit"]
     until(lambda: journal().get(unit, "").startswith("list_windows: ok in "))

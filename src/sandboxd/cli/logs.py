@@ -41,7 +41,7 @@ def logs(name: str | None, follow: bool, lines: int | None) -> None:
 
 
 def _print_daemons(follow: bool, lines: int | None) -> None:
-    if command := _journalctl("SYSLOG_IDENTIFIER=sandboxd", f"_SYSTEMD_USER_UNIT={launch.UNIT}"):
+    if command := _journalctl("SYSLOG_IDENTIFIER=sandboxd", f"USER_UNIT={launch.UNIT}"):
         _print_output([*command, f"--lines={lines or 'all'}", *["--follow"] * follow])
     else:
         _print_files([_daemon_log()], lines, follow)

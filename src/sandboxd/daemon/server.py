@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 async def serve(forks: ForkServer, supervision: Mapping[str, str], embedded: bool) -> int:
     """Returns the exit status. Sandboxes live on whichever way the daemon goes."""
-    journal.log_as_daemon()
+    journal.log_as_daemon(launch.UNIT)
     chosen = _own_settings()
     _allow_descriptors(_FDS_PER_SANDBOX * chosen.max_sandboxes)
     loop = asyncio.get_running_loop()
