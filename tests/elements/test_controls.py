@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.elements.form import NATIVE, ref_in, refused
+from tests.rig.waiting import until
 from tests.tools.probe import centre_of
 
 TEXT = 'Grüße, 世界 🙂 <b>&amp;</b> "q" \\n'
@@ -150,8 +151,10 @@ def test_values(agent, form):
 
 @pytest.mark.parametrize("form", NATIVE, indirect=True)
 def test_menus_and_pages(agent, form):
-    agent.call("click", menu="File > Export > As PDF")
-    form.wait("menu", "pdf")
+    # A submenu is in the tree before it is on the screen, and only some runs fall into that gap.
+    for count in range(1, 6):
+        agent.call("click", menu="File > Export > As PDF")
+        until(lambda count=count: form.effects().count(("menu", "pdf")) == count)
     assert "Revert" in refused(agent, "click", menu="File > Nothing")
     agent.call("click", menu="file -> revert")
     form.wait("menu", "revert")

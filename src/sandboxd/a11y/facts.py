@@ -1,6 +1,7 @@
 """Reading one kind of fact for many nodes of an app at once."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,17 +65,21 @@ async def read_rects(app: App, nodes: Sequence[Node]) -> None:
             node.rect = Rect(box[0] + left, box[1] + top, box[2], box[3])
 
 
-def anchor(popover: Node) -> None:
-    """GTK 4 gives a popover the place of its button. The popup of its size is where it really is."""
-    if not popover.rect or not popover.window.popups:
-        return
+def anchor(popover: Node) -> bool:
+    """GTK 4 gives a popover the place of its button. The popup of its size is where it really is.
+
+    False if there is none yet: a popover is in the tree before it is on the screen.
+    """
+    outer = [above.rect.centre for above in popover.ancestors() if above.role in roles.POPUPS and above.rect]
+    free = [r for r in popover.window.popups if all(math.dist(r.centre, centre) > 2 for centre in outer)]
+    if not popover.rect or not free:
+        return False
     x, y, w, h = popover.rect
-    real = min(
-        popover.window.popups, key=lambda r: (abs(r.w - w) + abs(r.h - h), abs(r.x - x) + abs(r.y - y))
-    )
+    real = min(free, key=lambda r: (abs(r.w - w) + abs(r.h - h), abs(r.x - x) + abs(r.y - y)))
     popover.rect = Rect(real.x + (real.w - w) // 2, real.y + (real.h - h) // 2, w, h)
     left, top = popover.shift
     popover.origin = left + popover.rect.x - x, top + popover.rect.y - y
+    return True
 
 
 async def announced_popups(app: App) -> list[Node]:

@@ -42,6 +42,8 @@ class Node:
     """On a window or popover: what to add to the rectangles within it."""
     popups: tuple[Rect, ...] = ()
     """On a window: where its app's popups are."""
+    unplaced: tuple[str, ...] = ()
+    """On a window: the paths of its popovers that are not on the screen."""
     is_covered: bool = False
     """On a window: whether another one's tab is on top of it."""
     _kept: "Node | None" = None

@@ -189,8 +189,9 @@ class Walk:
         if floats:
             # In Qt 5 the list of a closed combo box claims to show.
             node.showing &= parent.role != "combo box" or bool(node.window.popups)
-            if node.role in roles.POPUPS and self._toolkit.window_coordinates:
-                facts.anchor(node)
+            if node.role in roles.POPUPS and self._toolkit.window_coordinates and not facts.anchor(node):
+                node.showing = False
+                node.window.unplaced += (node.path,)
             return
         node.clip = parent.clip
         clips = parent.role == "scroll pane" or parent.role in roles.LISTS or self._toolkit.all_clip

@@ -138,6 +138,7 @@ class Views:
                 view.pages = await page.pages_in(view.frame) if view.is_web else []
                 view.has_dialog = view.lacks_page and await page.shows_dialog(view.frame)
                 within = {node.path for node in view.frame.subtree()} if view.popups else set()
+                within.update(view.frame.unplaced)  # One may have been paired with its parent menu's window.
                 view.popups = [popup for popup in view.popups if popup.path not in within]
                 for popup in view.popups:
                     await fill(popup, depth)
