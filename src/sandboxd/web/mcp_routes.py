@@ -61,7 +61,8 @@ class Routes:
                 name = self._check_handle(arguments.get(NAME))
             elif name is None:
                 name, lingers = self._own_name(context.request.headers[MCP_SESSION_ID_HEADER]), False
-            return await self._leases.call(name, lingers, client, tool, arguments, progress)
+            for_tool = {key: value for key, value in arguments.items() if key != NAME}
+            return await self._leases.call(name, lingers, client, tool, for_tool, progress)
         except SandboxdError as error:
             return {"content": [{"type": "text", "text": str(error)}], "isError": True}
 
