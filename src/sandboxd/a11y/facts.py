@@ -126,6 +126,8 @@ async def read_identities(app: App, nodes: Sequence[Node]) -> None:
         node.name = name or ""
         if app.toolkit.names_by_class:
             _drop_class_name(node)
+        elif app.toolkit.web and node.role == "page tab":
+            node.name = quirks.steady_tab_name(node.name)
     for node, count in zip(parents, await counts, strict=True):
         node.child_count = count or 0
 

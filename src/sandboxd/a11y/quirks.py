@@ -149,6 +149,11 @@ def undoubled(name: str) -> str:
     return half if name == f"{half} {half}" else name
 
 
+def steady_tab_name(name: str) -> str:
+    """Chromium adds a tab's memory use to its name, and each new figure would show as a change."""
+    return re.sub(r" - (?:High m|M)emory usage - [\d.,]+\s[KMG]B$", "", name)
+
+
 def accept_point(dialog: Rect) -> tuple[int, int]:
     """Where a browser's file dialog has Open. Chromium's has no tree, and takes Return for Cancel."""
     return dialog.x + dialog.w - 40, dialog.y + dialog.h - 24
