@@ -1,6 +1,5 @@
 """Clicking elements and choosing from menus."""
 
-import re
 from collections.abc import Sequence
 
 from sandboxd.a11y import facts, protocol, roles
@@ -84,12 +83,8 @@ class Clicks:
                 return Outcome("element", f"Clicked {label}.")
         return await self._point_at(node, label, place, 1, (), 1)
 
-    async def click_menu(self, path: str | Sequence[str], app: str | None) -> Outcome:
+    async def click_menu(self, names: Sequence[str], app: str | None) -> Outcome:
         """Each menu is opened as a person would, since apps fill and update them only then."""
-        parts = re.split(r"\s*(?:->|[>→▸›])\s*", path) if isinstance(path, str) else path
-        names = [part.strip() for part in parts if part.strip()]
-        if not names:
-            raise ToolError("The menu path is empty.", 'Give one such as "File > Save As".')
         windows = await self._views.windows(app)
         if not windows:
             raise ToolError("No window is open.", "Start an app with launch_app.")
@@ -97,7 +92,7 @@ class Clicks:
         if await self._x.windows.activate(window.id) and self._popups():
             view = await self._views.read(window, Depth())
             if not any(plain(n.title) == plain(names[0]) and _is_in_popup(n) for n in view.nodes()):
-                await self.close_popups()
+                await self._input.close_menus()
         taken: list[str] = []
         before: set[Node] = set()
         try:
@@ -108,7 +103,7 @@ class Clicks:
                 place = await self._prepare(Placed(node, window), f"The menu item {label}")
                 await self.open_item(node, label, place)
         except ToolError:
-            await self.close_popups()
+            await self._input.close_menus()
             raise
         return Outcome("element", f"Chose the menu item {label}.")
 
@@ -138,16 +133,9 @@ class Clicks:
         fault = f"{opened or 'The window'} has no single item {wording.quote(name, wording.NAME_LIMIT)}."
         raise ToolError(fault, f"It has: {listed}." if listed else "Nothing opened; see get_ui_tree.")
 
-    async def close_popups(self) -> None:
-        for _ in range(8):
-            if not self._popups():
-                return
-            await self._input.press("Escape")
-            await self._input.settle()
-
     def _popups(self) -> bool:
         self._x.connection.sync()
-        return any(popup.kind == "popup" for popup in self._x.windows.popups())
+        return bool(self._x.windows.menus())
 
     async def _prepare(self, placed: Placed, label: str) -> Rect:
         if dialog := self._x.windows.blocker(placed.window):

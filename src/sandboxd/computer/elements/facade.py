@@ -123,8 +123,8 @@ class Elements:
         """Click by the element's own action where that is right, else with the pointer."""
         return await self._clicks.click(target, button, action, modifiers, count)
 
-    async def click_menu(self, path: str | Sequence[str], app: str | None = None) -> Outcome:
-        """Choose a menu item, given as `File > Save As` or as a list of names."""
+    async def click_menu(self, path: Sequence[str], app: str | None = None) -> Outcome:
+        """Choose a menu item, given by the names that lead to it."""
         return await self._clicks.click_menu(path, app)
 
     async def enter_text(self, target: Target, text: str) -> Outcome:

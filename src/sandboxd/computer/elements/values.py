@@ -261,12 +261,12 @@ class Values:
             item, _ = await self._clicks.await_item(name, before, opened=label)
             await self._clicks.click(Target(self._targets.ref_of(item), label), 1, None, (), 1)
         except ToolError:
-            await self._clicks.close_popups()
+            await self._input.close_menus()
             raise
         return wording.caption(item)
 
     async def _has_popup(self) -> bool:
-        return any(popup.kind == "popup" for popup in self._x.windows.popups())
+        return bool(self._x.windows.menus())
 
     async def _pick_from_list(self, node: Node, label: str, name: str) -> Outcome:
         await fill(node, Depth(reach=True))

@@ -223,7 +223,7 @@ class Views:
         await app.introduce()
         (references,) = await app.ask_one(protocol.ROOT, protocol.CHILDREN)
         tops = [Node(app, path) for reference in references or () if (path := facts.path_in(app, reference))]
-        popups = [popup for popup in self._x.windows.popups() if popup.kind == "popup" and popup.pid == pid]
+        popups = [popup for popup in self._x.windows.menus() if popup.pid == pid]
         if popups and app.announced:
             tops += [node for node in await facts.announced_popups(app) if node not in tops]
         if app.toolkit.sleeps:
