@@ -123,11 +123,7 @@ async def read_identities(app: App, nodes: Sequence[Node]) -> None:
     parents = [node for node in nodes if node.role not in roles.LEAVES]
     counts = ask_each(app, parents, protocol.CHILD_COUNT)
     for node, name in zip(nodes, await names, strict=True):
-        node.name = name or ""
-        if app.toolkit.names_by_class:
-            _drop_class_name(node)
-        elif app.toolkit.web and node.role == "page tab":
-            node.name = quirks.steady_tab_name(node.name)
+        set_name(node, name)
     for node, count in zip(parents, await counts, strict=True):
         node.child_count = count or 0
 
@@ -142,6 +138,15 @@ async def read_actions(app: App, nodes: Sequence[Node]) -> list[list[str]]:
     for (node, _), name in zip(slots, names, strict=True):
         found[node].append(name or "")
     return [found[node] for node in nodes]
+
+
+def set_name(node: Node, name: str | None) -> None:
+    """Without what its toolkit adds. The node's kind must have been read."""
+    node.name = name or ""
+    if node.app.toolkit.names_by_class:
+        _drop_class_name(node)
+    elif node.app.toolkit.web and node.role == "page tab":
+        node.name = quirks.steady_tab_name(node.name)
 
 
 def _drop_class_name(node: Node) -> None:

@@ -94,7 +94,8 @@ async def _link(root: Node, nodes: Sequence[Node]) -> None:
         await facts.read_kinds(app, [node for node in fresh if not node.role])
         above = []
         for node, words, name, parent in zip(fresh, await states, await names, await parents, strict=True):
-            node.states, node.name = facts.state_set(words), name or ""
+            node.states = facts.state_set(words)
+            facts.set_name(node, name)
             node.showing = bool(node.states & State.SHOWING)
             path = facts.path_in(app, parent)
             if path and path != protocol.ROOT and path not in known:
